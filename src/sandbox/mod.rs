@@ -1,0 +1,1 @@
+//! A simulation of the three clouds, written from their specifications.
