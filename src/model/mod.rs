@@ -1,0 +1,40 @@
+//! The vocabulary that every layer shares, and the contract that a resource type fulfils.
+//!
+//! A type has two halves. Its [`ResourceType`] is plain data, from which validation, diffs, masking, the OpenAPI
+//! document and the reference pages follow. Its [`Driver`] talks to the cloud.
+
+pub mod access;
+mod catalogue;
+mod cloud_error;
+mod conform;
+pub mod connection;
+mod driver;
+pub mod event;
+mod fault;
+mod options;
+mod path;
+mod resource_type;
+mod rule;
+pub mod schema;
+mod value;
+
+pub use catalogue::{Catalogue, nearest};
+pub use cloud_error::{CloudError, ErrorClass};
+pub use driver::*;
+pub use fault::{Fault, Position};
+pub use options::{Options, Timeouts};
+pub use path::{Path, Segment};
+pub use resource_type::*;
+pub use rule::{Rule, View};
+pub use value::{Map, Number, SECRET, UNKNOWN, Value};
+
+/// Plain JSON: what clouds and API clients see.
+pub type Json = serde_json::Value;
+pub type Object = serde_json::Map<String, Json>;
+
+/// The limits that the manual states.
+pub mod limits {
+    pub const REQUEST_BYTES: usize = 8 << 20;
+    pub const RESOURCES_PER_STACK: usize = 10_000;
+    pub const NESTING: usize = 64;
+}
