@@ -1,1 +1,56 @@
-//! The `api` layer.
+//! The HTTP API. A handler's arguments are its guards: it runs only once they have proved permission and parsed input.
+
+pub mod auth;
+pub mod events;
+mod extract;
+pub mod idempotency;
+mod page;
+mod problem;
+mod slot;
+pub mod stacks;
+pub mod types;
+pub mod webhooks;
+
+use std::ops::Deref;
+use std::sync::Arc;
+
+use tokio_util::sync::CancellationToken;
+use utoipa_axum::router::OpenApiRouter;
+
+pub use auth::{Admin, Authenticated, Authorized, Operator, ServerAdmin, Viewer};
+pub use extract::{JsonBody, NAME_PATTERN, Path, Query, RawBody, check_name, media_type};
+pub use page::{Page, Paging};
+pub use problem::{Code, Problem};
+pub use slot::Slot;
+
+use crate::model::Catalogue;
+pub use crate::model::access::Preconditions;
+use crate::store::Store;
+
+/// What handlers share. axum clones it for every request, hence one `Arc` around all of it.
+#[derive(Clone)]
+pub struct AppState(Arc<Services>);
+
+pub struct Services {
+    pub store: Store,
+    pub catalogue: Arc<Catalogue>,
+    pub auth: auth::Authenticator,
+    /// Cancelled when the server begins to drain. Long polls and streams end on it.
+    pub shutdown: CancellationToken,
+}
+
+impl Deref for AppState {
+    type Target = Services;
+
+    fn deref(&self) -> &Services {
+        &self.0
+    }
+}
+
+pub fn routes() -> OpenApiRouter<AppState> {
+    OpenApiRouter::new()
+        .merge(stacks::routes())
+        .merge(events::routes())
+        .merge(webhooks::routes())
+        .merge(types::routes())
+}

@@ -1,1 +1,5 @@
 //! The `console` layer.
+
+pub fn routes() -> axum::Router {
+    axum::Router::new()
+}

@@ -1,3 +1,82 @@
-//! All SQL.
+//! All SQL, and the keys that protect what it stores.
 
 pub mod batch;
+pub mod connections;
+mod error;
+pub mod events;
+pub mod idempotency;
+pub mod keys;
+pub mod projects;
+pub mod retention;
+pub mod signals;
+pub mod stacks;
+pub mod tokens;
+pub mod webhooks;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
+use sqlx::{ConnectOptions, Connection, PgPool};
+
+pub use error::{OpenError, StoreError};
+use keys::{Keys, RootKey};
+
+/// How long a query waits for a connection before the database counts as unavailable.
+const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// The database. Clones share one pool.
+#[derive(Clone)]
+pub struct Store(Arc<Shared>);
+
+struct Shared {
+    pool: PgPool,
+    keys: Arc<Keys>,
+    connections: connections::Reader,
+}
+
+impl Store {
+    /// Connects, migrates, and unwraps the data key, which is made on first use.
+    pub async fn connect(url: &str, root: &RootKey, max_connections: u32) -> Result<Self, OpenError> {
+        let options = url.parse::<PgConnectOptions>().map_err(OpenError::Connect)?.disable_statement_logging();
+
+        // A pool would retry a refused connection, then report a timeout in place of the cause.
+        let mut first = options.connect().await.map_err(OpenError::Connect)?;
+        sqlx::migrate!().run(&mut first).await?;
+        let keys = Arc::new(Keys::load(&mut first, root).await?);
+        first.close().await?;
+
+        let pool = PgPoolOptions::new()
+            .max_connections(max_connections)
+            .acquire_timeout(ACQUIRE_TIMEOUT)
+            .test_before_acquire(false)
+            .connect_lazy_with(options);
+        let connections = connections::reader(pool.clone(), keys.clone());
+        Ok(Self(Arc::new(Shared { pool, keys, connections })))
+    }
+
+    pub fn pool(&self) -> &PgPool {
+        &self.0.pool
+    }
+
+    pub fn keys(&self) -> &Keys {
+        &self.0.keys
+    }
+
+    /// Encrypts and authenticates a value.
+    pub fn seal<T: Serialize + ?Sized>(&self, value: &T) -> Vec<u8> {
+        self.keys().seal(value)
+    }
+
+    /// Reads back what [`Self::seal`] wrote.
+    pub fn open<T: DeserializeOwned>(&self, sealed: &[u8]) -> Result<T, StoreError> {
+        self.keys().open(sealed)
+    }
+
+    /// A keyed digest: without the key, it confirms no guess at its input.
+    pub fn digest(&self, bytes: &[u8]) -> [u8; 32] {
+        self.keys().digest(bytes)
+    }
+}
