@@ -11,11 +11,13 @@ pub mod connection;
 mod driver;
 pub mod event;
 mod fault;
+pub mod operation;
 mod options;
 mod path;
 mod resource_type;
 mod rule;
 pub mod schema;
+pub mod stack;
 mod value;
 
 pub use catalogue::{Catalogue, nearest};
