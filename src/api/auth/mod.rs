@@ -19,6 +19,8 @@ use recent::Recent;
 /// What a valid token proves.
 #[derive(Debug)]
 pub struct Caller {
+    /// Stable for one token of ours, or one subject of the issuer.
+    pub id: String,
     pub actor: Actor,
     pub server_admin: bool,
     /// By project.
@@ -46,7 +48,7 @@ impl Authenticator {
         Self { store, callers: Recent::new(), projects: Recent::new() }
     }
 
-    async fn authenticate(&self, headers: &HeaderMap) -> Result<Arc<Caller>, Problem> {
+    pub async fn authenticate(&self, headers: &HeaderMap) -> Result<Arc<Caller>, Problem> {
         let credentials = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
         let Some((_, token)) = credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) else {
             return Err(unauthenticated("send a token as `Authorization: Bearer TOKEN`"));
@@ -54,7 +56,7 @@ impl Authenticator {
         self.callers.get_or_load(token, async { own::verify(&self.store, token.trim()).await.map(Arc::new) }).await
     }
 
-    async fn project_exists(&self, name: &str) -> Result<bool, Problem> {
+    pub async fn project_exists(&self, name: &str) -> Result<bool, Problem> {
         let load = async { self.store.project(name).await.map_err(Some)?.map(drop).ok_or(None::<StoreError>) };
         match self.projects.get_or_load(name, load).await {
             Ok(()) => Ok(true),

@@ -26,6 +26,7 @@ pub(super) async fn verify(store: &Store, token: &str) -> Result<Caller, Problem
         return Err(unauthenticated("the token was revoked"));
     }
     Ok(Caller {
+        id: claims.jti.to_string(),
         actor: format!("token:{}", claims.sub),
         server_admin: claims.project.is_none(),
         roles: claims.project.map(|project| (project, claims.role)).into_iter().collect(),

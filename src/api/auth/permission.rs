@@ -66,6 +66,8 @@ impl Needs for Admin {
 pub struct Authorized<R> {
     pub project: String,
     pub actor: Actor,
+    /// See [`Caller::id`].
+    pub caller_id: String,
     pub role: Role,
     pub server_admin: bool,
     needs: PhantomData<R>,
@@ -95,7 +97,7 @@ impl<R: Needs> FromRequestParts<AppState> for Authorized<R> {
             _ => return Err(Problem::not_found("project", project)),
         };
         let (actor, server_admin) = (caller.actor.clone(), caller.server_admin);
-        let authorized = Self { project, actor, role, server_admin, needs: PhantomData };
+        let authorized = Self { project, actor, caller_id: caller.id.clone(), role, server_admin, needs: PhantomData };
         authorized.require(R::ROLE)?;
         Ok(authorized)
     }
