@@ -1,0 +1,28 @@
+//! Azure.
+
+use std::sync::Arc;
+
+use super::budget::Budget;
+use super::http::invalid_connection;
+use crate::model::connection::AzureSettings;
+use crate::model::{Account, CloudError, Fault, LookupType, ResourceType};
+
+pub fn types() -> Vec<ResourceType> {
+    Vec::new()
+}
+
+pub fn lookups() -> Vec<LookupType> {
+    Vec::new()
+}
+
+pub fn check(_settings: &AzureSettings) -> Vec<Fault> {
+    Vec::new()
+}
+
+pub fn connect(_settings: &AzureSettings, _budget: Arc<Budget>) -> Result<Arc<dyn Account>, CloudError> {
+    Err(invalid_connection("this build has no client for the cloud"))
+}
+
+pub fn resource_manager(settings: &AzureSettings) -> &str {
+    settings.endpoints.as_ref().map_or("https://management.azure.com", |own| &own.resource_manager)
+}
