@@ -1,1 +1,65 @@
-//! Answers kept for repeated requests.
+//! The answers to writes that came with an `Idempotency-Key`, stored in the write's own transaction.
+
+use serde::{Deserialize, Serialize};
+use sqlx::PgConnection;
+
+use super::{Store, StoreError};
+use crate::model::Json;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Key {
+    pub project: String,
+    /// A digest of the header and of who sent it, so that nobody is given another's answer.
+    pub key: [u8; 32],
+    /// A keyed digest of the request.
+    pub fingerprint: [u8; 32],
+}
+
+/// It may hold a secret, so it is stored sealed.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Answer {
+    pub status: u16,
+    /// Null for no body.
+    pub body: Json,
+}
+
+pub enum Replay {
+    Fresh,
+    Answered(Answer),
+    /// The key was used for another request.
+    Mismatch,
+}
+
+impl Store {
+    pub async fn replay(&self, key: &Key) -> Result<Replay, StoreError> {
+        let query = sqlx::query_as("select fingerprint, answer from idempotency_keys where project = $1 and key = $2");
+        let row: Option<([u8; 32], Vec<u8>)> =
+            query.bind(&key.project).bind(key.key).fetch_optional(self.pool()).await?;
+        Ok(match row {
+            None => Replay::Fresh,
+            Some((fingerprint, answer)) if fingerprint == key.fingerprint => Replay::Answered(self.open(&answer)?),
+            Some(_) => Replay::Mismatch,
+        })
+    }
+}
+
+/// Stores answers in the caller's transaction. On `false` a key was taken, by a concurrent request or twice in
+/// `answers`: roll back, and [`Store::replay`] has the answer.
+pub async fn record(store: &Store, connection: &mut PgConnection, answers: &[(Key, Answer)]) -> sqlx::Result<bool> {
+    if answers.is_empty() {
+        return Ok(true);
+    }
+    // In one order, so that two batches with the same keys do not deadlock.
+    let inserted = sqlx::query(
+        "insert into idempotency_keys (project, key, fingerprint, answer)
+         select * from unnest($1::text[], $2::bytea[], $3::bytea[], $4::bytea[]) order by 1, 2
+         on conflict do nothing",
+    )
+    .bind(answers.iter().map(|(key, _)| key.project.as_str()).collect::<Vec<_>>())
+    .bind(answers.iter().map(|(key, _)| key.key).collect::<Vec<_>>())
+    .bind(answers.iter().map(|(key, _)| key.fingerprint).collect::<Vec<_>>())
+    .bind(answers.iter().map(|(_, answer)| store.seal(answer)).collect::<Vec<_>>())
+    .execute(connection)
+    .await?;
+    Ok(inserted.rows_affected() == answers.len() as u64)
+}

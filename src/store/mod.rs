@@ -23,6 +23,9 @@ use sqlx::{ConnectOptions, Connection, PgPool};
 
 pub use error::{OpenError, StoreError};
 use keys::{Keys, RootKey};
+use signals::Signals;
+
+use crate::queue::{self, Queue};
 
 /// How long a query waits for a connection before the database counts as unavailable.
 const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(5);
@@ -34,6 +37,9 @@ pub struct Store(Arc<Shared>);
 struct Shared {
     pool: PgPool,
     keys: Arc<Keys>,
+    signals: Signals,
+    queue: Queue,
+    publisher: events::Publisher,
     connections: connections::Reader,
 }
 
@@ -44,17 +50,21 @@ impl Store {
 
         // A pool would retry a refused connection, then report a timeout in place of the cause.
         let mut first = options.connect().await.map_err(OpenError::Connect)?;
+        queue::migrate(&mut first).await?;
         sqlx::migrate!().run(&mut first).await?;
         let keys = Arc::new(Keys::load(&mut first, root).await?);
         first.close().await?;
 
+        let signals = Signals::start(options.clone());
+        let queue = Queue::new(options.clone(), signals.clone());
         let pool = PgPoolOptions::new()
             .max_connections(max_connections)
             .acquire_timeout(ACQUIRE_TIMEOUT)
             .test_before_acquire(false)
             .connect_lazy_with(options);
+        let publisher = events::publisher(pool.clone());
         let connections = connections::reader(pool.clone(), keys.clone());
-        Ok(Self(Arc::new(Shared { pool, keys, connections })))
+        Ok(Self(Arc::new(Shared { pool, keys, signals, queue, publisher, connections })))
     }
 
     pub fn pool(&self) -> &PgPool {
@@ -63,6 +73,14 @@ impl Store {
 
     pub fn keys(&self) -> &Keys {
         &self.0.keys
+    }
+
+    pub fn signals(&self) -> &Signals {
+        &self.0.signals
+    }
+
+    pub fn queue(&self) -> &Queue {
+        &self.0.queue
     }
 
     /// Encrypts and authenticates a value.
