@@ -19,9 +19,10 @@ create table tokens (
     role text not null,
     created_by text not null,
     created_at timestamptz not null default now(),
-    expires_at timestamptz
+    expires_at timestamptz not null
 );
-create index on tokens (project, id);
+create index on tokens (coalesce(project, ''), id);
+create index on tokens (expires_at);
 
 create table connections (
     project text not null references projects on delete cascade,

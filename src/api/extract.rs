@@ -103,9 +103,7 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for JsonBody<T> {
 impl<T: DeserializeOwned> JsonBody<T> {
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Problem> {
         let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-        let fault = |message: String| {
-            Problem::new(Code::InvalidDocument, &message).with_errors(vec![Fault::new(Default::default(), message)])
-        };
+        let fault = |message: String| Problem::invalid(vec![Fault::new(Default::default(), message)]);
         match axum::Json::from_bytes(bytes) {
             Ok(_) if holds_nul(bytes) => Err(fault("the body holds a NUL character".into())),
             // serde would read a struct from a list of its fields' values.
@@ -151,6 +149,15 @@ impl<S: Send + Sync> FromRequestParts<S> for Preconditions {
         let headers = &parts.headers;
         Ok(Self { if_match: tags(headers, header::IF_MATCH), if_none_match: tags(headers, header::IF_NONE_MATCH) })
     }
+}
+
+/// Refuses a write whose preconditions do not hold for what is there now.
+pub fn check_preconditions(preconditions: &Preconditions, current_etag: Option<&str>) -> Result<(), Problem> {
+    if preconditions.allow(current_etag) {
+        return Ok(());
+    }
+    let found = current_etag.map_or("nothing has this name".into(), |etag| format!("the ETag is now {etag}"));
+    Err(Problem::new(Code::PreconditionFailed, format!("a precondition does not hold: {found}")))
 }
 
 /// A weak tag counts as the strong one: proxies that compress a reply weaken its tag, and ours name a version of the

@@ -1,13 +1,22 @@
 //! The HTTP API. A handler's arguments are its guards: it runs only once they have proved permission and parsed input.
 
 pub mod auth;
+mod connections;
+mod drain;
 pub mod events;
 mod extract;
+mod gate;
+mod health;
 pub mod idempotency;
+pub mod listener;
+pub mod openapi;
 mod page;
 mod problem;
+mod projects;
+mod router;
 mod slot;
 pub mod stacks;
+mod tokens;
 pub mod types;
 pub mod webhooks;
 
@@ -15,12 +24,12 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
-use utoipa_axum::router::OpenApiRouter;
 
 pub use auth::{Admin, Authenticated, Authorized, Operator, ServerAdmin, Viewer};
-pub use extract::{JsonBody, NAME_PATTERN, Path, Query, RawBody, check_name, media_type};
+pub use extract::{JsonBody, NAME_PATTERN, Path, Query, RawBody, check_name, check_preconditions, media_type};
 pub use page::{Page, Paging};
 pub use problem::{Code, Problem};
+pub use router::{Config, probes, router};
 pub use slot::Slot;
 
 use crate::model::Catalogue;
@@ -39,18 +48,16 @@ pub struct Services {
     pub shutdown: CancellationToken,
 }
 
+impl AppState {
+    pub fn new(services: Services) -> Self {
+        Self(Arc::new(services))
+    }
+}
+
 impl Deref for AppState {
     type Target = Services;
 
     fn deref(&self) -> &Services {
         &self.0
     }
-}
-
-pub fn routes() -> OpenApiRouter<AppState> {
-    OpenApiRouter::new()
-        .merge(stacks::routes())
-        .merge(events::routes())
-        .merge(webhooks::routes())
-        .merge(types::routes())
 }

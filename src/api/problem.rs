@@ -101,6 +101,23 @@ impl Problem {
         Self::new(Code::NotFound, format!("there is no {kind} `{name}`"))
     }
 
+    /// A body that parses and is wrong. The detail repeats the first fault.
+    pub fn invalid(errors: Vec<Fault>) -> Self {
+        let mut detail = match errors.first() {
+            Some(first) if first.path.is_empty() => first.message.clone(),
+            Some(first) => format!("{}: {}", first.path, first.message),
+            None => "the body is not valid".to_owned(),
+        };
+        if errors.len() > 1 {
+            detail += &format!(" (and {} more in `errors`)", errors.len() - 1);
+        }
+        Self::new(Code::InvalidDocument, detail).with_errors(errors)
+    }
+
+    pub(super) fn database_unavailable() -> Self {
+        Self::new(Code::Unavailable, "the database is unavailable; try again shortly")
+    }
+
     /// Logs the cause and keeps it from the caller.
     pub fn internal(cause: impl Display) -> Self {
         tracing::error!(%cause, "request failed");
@@ -122,7 +139,7 @@ impl From<StoreError> for Problem {
             return Self::internal(error);
         }
         tracing::warn!(%error, "the database is unavailable");
-        Self::new(Code::Unavailable, "the database is unavailable; try again shortly")
+        Self::database_unavailable()
     }
 }
 

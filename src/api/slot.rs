@@ -13,6 +13,10 @@ use tokio::sync::OwnedSemaphorePermit;
 pub struct Slot(Arc<Mutex<Option<OwnedSemaphorePermit>>>);
 
 impl Slot {
+    pub(super) fn new(permit: OwnedSemaphorePermit) -> Self {
+        Self(Arc::new(Mutex::new(Some(permit))))
+    }
+
     /// Gives the place up early. Call it before a long wait that costs nothing.
     pub fn release(&self) {
         self.0.lock().take();

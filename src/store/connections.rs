@@ -4,12 +4,14 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use itertools::Itertools;
+use serde_json::json;
 use sqlx::PgPool;
 
 use super::batch::{Batcher, Pace};
 use super::keys::Keys;
-use super::{Store, StoreError};
+use super::{Receipt, Store, StoreError};
 use crate::model::connection::Connection;
+use crate::model::event::EventKind;
 
 pub(super) type Reader = Batcher<String, Result<Arc<[Connection]>, StoreError>>;
 
@@ -54,5 +56,52 @@ impl Store {
     /// A project's connections, by name, as they are now. Concurrent calls share one query.
     pub async fn connections(&self, project: &str) -> Result<Arc<[Connection]>, StoreError> {
         self.0.connections.call(project.to_owned()).await?
+    }
+
+    pub async fn connection(&self, project: &str, name: &str) -> Result<Option<Connection>, StoreError> {
+        Ok(self.connections(project).await?.iter().find(|connection| connection.name == name).cloned())
+    }
+
+    /// Creates, updates or deletes one connection. Does nothing and returns `false` unless the project exists and
+    /// the connection is still `old`, so that whatever the caller checked about `old` holds.
+    pub async fn swap_connection(
+        &self,
+        project: &str,
+        old: Option<&Connection>,
+        new: Option<&Connection>,
+        receipt: Receipt,
+    ) -> Result<bool, StoreError> {
+        let (subject, kind) = match (old, new) {
+            (None, Some(new)) => (new, EventKind::ConnectionCreated),
+            (Some(_), Some(new)) => (new, EventKind::ConnectionUpdated),
+            (Some(old), None) => (old, EventKind::ConnectionDeleted),
+            (None, None) => return Ok(true),
+        };
+        let Some(mut tx) = self.lock_project(project).await? else { return Ok(false) };
+        let current = sqlx::query_as::<_, Row>("select * from connections where project = $1 and name = $2")
+            .bind(project)
+            .bind(&subject.name)
+            .fetch_optional(&mut *tx)
+            .await?;
+        if current.map(|row| row.open(self.keys())).transpose()?.as_ref() != old {
+            return Ok(false);
+        }
+
+        let write = match new {
+            Some(new) => sqlx::query(
+                "insert into connections (project, name, account, sealed_settings) values ($1, $2, $3, $4)
+                 on conflict (project, name) do update set account = $3, sealed_settings = $4",
+            )
+            .bind(project)
+            .bind(&new.name)
+            .bind(&new.account)
+            .bind(self.seal(&new.settings)),
+            None => sqlx::query("delete from connections where project = $1 and name = $2")
+                .bind(project)
+                .bind(&subject.name),
+        };
+        write.execute(&mut *tx).await?;
+        let data = json!({"name": subject.name, "cloud": subject.settings.cloud()});
+        self.commit_with_receipt(tx, project, (old != new).then_some((kind, data)), receipt).await.map(|()| true)
     }
 }

@@ -13,6 +13,8 @@ pub enum StoreError {
     Abandoned(#[from] Abandoned),
     #[error("a stored value is unreadable: {0}")]
     Unreadable(Arc<str>),
+    #[error("a concurrent request has the same Idempotency-Key")]
+    KeyTaken,
 }
 
 impl From<sqlx::Error> for StoreError {
@@ -29,7 +31,7 @@ impl StoreError {
         // that has become a standby.
         const STATES: [&str; 5] = ["08", "40", "53", "57", "25006"];
 
-        let Self::Database(error) = self else { return false };
+        let Self::Database(error) = self else { return matches!(self, Self::KeyTaken) };
         match &**error {
             Io(_) | Tls(_) | PoolTimedOut | PoolClosed => true,
             Database(error) => error.code().is_some_and(|code| STATES.iter().any(|state| code.starts_with(state))),

@@ -1,8 +1,9 @@
 //! The answers to writes that came with an `Idempotency-Key`, stored in the write's own transaction.
 
 use serde::{Deserialize, Serialize};
-use sqlx::PgConnection;
+use sqlx::{PgConnection, PgTransaction};
 
+use super::events::{self, NewEvent};
 use super::{Store, StoreError};
 use crate::model::Json;
 
@@ -40,6 +41,28 @@ impl Store {
             Some((fingerprint, answer)) if fingerprint == key.fingerprint => Replay::Answered(self.open(&answer)?),
             Some(_) => Replay::Mismatch,
         })
+    }
+
+    /// Commits one request's change together with its event and, under its key, its answer.
+    pub async fn commit_change(
+        &self,
+        mut tx: PgTransaction<'_>,
+        event: Option<NewEvent>,
+        key: Option<Key>,
+        status: u16,
+        body: &impl Serialize,
+    ) -> Result<(), StoreError> {
+        if let Some(key) = key
+            && !record(self, &mut tx, &[(key, Answer { status, body: serde_json::json!(body) })]).await?
+        {
+            return Err(StoreError::KeyTaken);
+        }
+        events::append(&mut tx, event.as_slice()).await?;
+        tx.commit().await?;
+        if let Some(event) = event {
+            self.announce(&event.project);
+        }
+        Ok(())
     }
 }
 

@@ -71,6 +71,8 @@ impl Cipher {
             .map_err(|_| unreadable("it was altered, or sealed with another key"))?;
 
         let mut reader = serde_json::Deserializer::from_slice(json);
+        // We wrote this text, from values whose depth was bounded on the way in.
+        reader.disable_recursion_limit();
         // serde's own message may quote the value.
         T::deserialize(&mut reader).map_err(|error| {
             unreadable(&format!("it is not a {} (byte {})", std::any::type_name::<T>(), error.column()))
@@ -210,6 +212,12 @@ mod tests {
         assert!(other.open::<String>(&sealed).is_err());
         assert_ne!(sealed, keys.seal("hunter2"));
         assert_ne!(keys.digest(b"hunter2"), other.digest(b"hunter2"));
+    }
+
+    #[test]
+    fn a_deep_value_reads_back() {
+        let (keys, deep) = (Keys::new([1; 32]), (0..300).fold(serde_json::json!(0.1), |inner, _| [inner].into()));
+        assert_eq!(keys.open::<serde_json::Value>(&keys.seal(&deep)).unwrap(), deep);
     }
 
     #[test]

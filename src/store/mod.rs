@@ -4,9 +4,11 @@ pub mod batch;
 pub mod connections;
 mod error;
 pub mod events;
+mod health;
 pub mod idempotency;
 pub mod keys;
 pub mod projects;
+mod receipt;
 pub mod retention;
 pub mod signals;
 pub mod stacks;
@@ -19,16 +21,25 @@ use std::time::Duration;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
-use sqlx::{ConnectOptions, Connection, PgPool};
+use sqlx::{ConnectOptions, Connection, Executor, PgPool};
 
 pub use error::{OpenError, StoreError};
+pub use health::Health;
 use keys::{Keys, RootKey};
+pub use receipt::Receipt;
 use signals::Signals;
 
 use crate::queue::{self, Queue};
 
 /// How long a query waits for a connection before the database counts as unavailable.
 const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(5);
+/// A connection used this recently is not pinged first. One that sat through a restart of Postgres is older.
+const TRUSTED_IDLE: Duration = Duration::from_millis(200);
+
+/// Every query here has an index, but a plan that was cached while a table was tiny would go on scanning it. The
+/// timeout frees the row locks of a server that has frozen.
+const SESSION: &str = "set jit = off; set enable_seqscan = off; set enable_bitmapscan = off; set enable_hashjoin = off;
+                       set enable_mergejoin = off; set idle_in_transaction_session_timeout = '5s'";
 
 /// The database. Clones share one pool.
 #[derive(Clone)]
@@ -37,6 +48,7 @@ pub struct Store(Arc<Shared>);
 struct Shared {
     pool: PgPool,
     keys: Arc<Keys>,
+    health: Health,
     signals: Signals,
     queue: Queue,
     publisher: events::Publisher,
@@ -53,18 +65,22 @@ impl Store {
         queue::migrate(&mut first).await?;
         sqlx::migrate!().run(&mut first).await?;
         let keys = Arc::new(Keys::load(&mut first, root).await?);
-        first.close().await?;
+        let health = Health::watch(options.clone(), first);
 
         let signals = Signals::start(options.clone());
         let queue = Queue::new(options.clone(), signals.clone());
         let pool = PgPoolOptions::new()
             .max_connections(max_connections)
             .acquire_timeout(ACQUIRE_TIMEOUT)
+            .after_connect(|connection, _| Box::pin(async { connection.execute(SESSION).await.map(drop) }))
             .test_before_acquire(false)
+            .before_acquire(|connection, about| {
+                Box::pin(async move { Ok(about.idle_for < TRUSTED_IDLE || connection.ping().await.is_ok()) })
+            })
             .connect_lazy_with(options);
         let publisher = events::publisher(pool.clone());
         let connections = connections::reader(pool.clone(), keys.clone());
-        Ok(Self(Arc::new(Shared { pool, keys, signals, queue, publisher, connections })))
+        Ok(Self(Arc::new(Shared { pool, keys, health, signals, queue, publisher, connections })))
     }
 
     pub fn pool(&self) -> &PgPool {
@@ -73,6 +89,10 @@ impl Store {
 
     pub fn keys(&self) -> &Keys {
         &self.0.keys
+    }
+
+    pub fn health(&self) -> &Health {
+        &self.0.health
     }
 
     pub fn signals(&self) -> &Signals {

@@ -1,5 +1,6 @@
 //! Turns a bearer token into a [`Caller`].
 
+pub mod oidc;
 mod own;
 mod permission;
 mod recent;
@@ -8,7 +9,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use axum::http::{HeaderMap, header};
+use jsonwebtoken::errors::ErrorKind;
 
+pub use own::sign;
 pub use permission::{Admin, Authenticated, Authorized, Operator, ServerAdmin, Viewer};
 
 use super::{Code, Problem};
@@ -37,15 +40,28 @@ fn unauthenticated(detail: impl Into<String>) -> Problem {
     Problem::new(Code::Unauthenticated, detail)
 }
 
+fn refusal(error: jsonwebtoken::errors::Error) -> Problem {
+    unauthenticated(match error.into_kind() {
+        ErrorKind::ExpiredSignature => "the token has expired".into(),
+        ErrorKind::ImmatureSignature => "the token is not valid yet".into(),
+        ErrorKind::InvalidIssuer => "the token is from another issuer".into(),
+        ErrorKind::InvalidAudience => "the token is for another audience".into(),
+        ErrorKind::MissingRequiredClaim(claim) => format!("the token lacks the `{claim}` claim"),
+        _ => "the token is not valid".into(),
+    })
+}
+
 pub struct Authenticator {
     store: Store,
+    issuer: Option<oidc::Issuer>,
     callers: Recent<Arc<Caller>>,
     projects: Recent<()>,
 }
 
 impl Authenticator {
-    pub fn new(store: Store) -> Self {
-        Self { store, callers: Recent::new(), projects: Recent::new() }
+    pub fn new(store: Store, oidc: Option<oidc::Config>) -> anyhow::Result<Self> {
+        let issuer = oidc.map(oidc::Issuer::new).transpose()?;
+        Ok(Self { store, issuer, callers: Recent::new(), projects: Recent::new() })
     }
 
     pub async fn authenticate(&self, headers: &HeaderMap) -> Result<Arc<Caller>, Problem> {
@@ -53,7 +69,16 @@ impl Authenticator {
         let Some((_, token)) = credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) else {
             return Err(unauthenticated("send a token as `Authorization: Bearer TOKEN`"));
         };
-        self.callers.get_or_load(token, async { own::verify(&self.store, token.trim()).await.map(Arc::new) }).await
+        // Boxed, so that the usual request does not carry the state of a verification that it skips.
+        self.callers.get_or_load(token, async { Box::pin(self.verify(token.trim())).await.map(Arc::new) }).await
+    }
+
+    async fn verify(&self, token: &str) -> Result<Caller, Problem> {
+        let header = jsonwebtoken::decode_header(token).map_err(refusal)?;
+        match &self.issuer {
+            Some(issuer) if header.alg != own::ALGORITHM => issuer.verify(token, &header).await,
+            _ => own::verify(&self.store, token).await,
+        }
     }
 
     pub async fn project_exists(&self, name: &str) -> Result<bool, Problem> {

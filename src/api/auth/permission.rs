@@ -16,8 +16,9 @@ pub struct Authenticated(pub Arc<Caller>);
 impl FromRequestParts<AppState> for Authenticated {
     type Rejection = Problem;
 
-    async fn from_request_parts(parts: &mut Parts, state: &AppState) -> Result<Self, Problem> {
-        state.auth.authenticate(&parts.headers).await.map(Self)
+    async fn from_request_parts(parts: &mut Parts, _: &AppState) -> Result<Self, Problem> {
+        // The gate has authenticated every request under `/v1`.
+        parts.extensions.get().cloned().map(Self).ok_or_else(|| Problem::internal("a route outside /v1 needs a caller"))
     }
 }
 

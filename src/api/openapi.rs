@@ -1,0 +1,124 @@
+//! The OpenAPI document: what the handlers declare, plus what they all have in common.
+
+use itertools::Itertools;
+use serde_json::json;
+use strum::VariantArray;
+use utoipa::OpenApi;
+use utoipa_axum::router::OpenApiRouter;
+
+use super::{Code, NAME_PATTERN, Problem, problem, types};
+use crate::model::{Catalogue, Json};
+
+#[derive(OpenApi)]
+#[openapi(
+    info(
+        title = "Fleetplane",
+        description = "Send a desired-state document, and Fleetplane drives the cloud until it matches. Every error is \
+                       an RFC 9457 problem with a stable `code`.",
+    ),
+    components(schemas(Problem))
+)]
+struct Base;
+
+const METHODS: [&str; 5] = ["get", "put", "post", "patch", "delete"];
+
+pub fn document(catalogue: &Catalogue) -> Json {
+    let mut document = OpenApiRouter::with_openapi(Base::openapi()).merge(super::router::routes()).into_openapi();
+    types::extend_openapi(&mut document, catalogue);
+
+    let mut document = json!(document);
+    let bearer = json!({"type": "http", "scheme": "bearer", "bearerFormat": "JWT"});
+    document["components"]["securitySchemes"] = json!({"bearer": bearer});
+    for status in Code::VARIANTS.iter().map(|code| code.status()).unique() {
+        document["components"]["responses"][response_name(status)] = problem_response(status);
+    }
+    for (path, item) in document["paths"].as_object_mut().into_iter().flatten() {
+        for method in METHODS {
+            if let Some(operation) = item.get_mut(method) {
+                complete(path, operation);
+            }
+        }
+    }
+    document
+}
+
+/// Each operation's path, method and description.
+pub fn operations(document: &Json) -> impl Iterator<Item = (&str, &'static str, &Json)> {
+    let paths = document["paths"].as_object().into_iter().flatten();
+    paths.flat_map(|(path, item)| {
+        METHODS.into_iter().filter_map(move |method| Some((&**path, method, item.get(method)?)))
+    })
+}
+
+/// The names of an operation's parameters in one place, such as `query`.
+pub fn parameters<'a>(operation: &'a Json, place: &'a str) -> impl Iterator<Item = &'a str> {
+    let all = operation["parameters"].as_array().into_iter().flatten();
+    all.filter(move |parameter| parameter["in"] == place).filter_map(|parameter| parameter["name"].as_str())
+}
+
+fn response_name(status: axum::http::StatusCode) -> String {
+    status.canonical_reason().unwrap_or_default().replace(' ', "")
+}
+
+fn problem_content() -> Json {
+    json!({problem::MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}})
+}
+
+fn problem_response(status: axum::http::StatusCode) -> Json {
+    let codes = Code::VARIANTS.iter().filter(|code| code.status() == status).map(|code| format!("`{code}`")).join(", ");
+    let mut response = json!({"description": codes, "content": problem_content()});
+    if [Code::RateLimited.status(), Code::Unavailable.status()].contains(&status) {
+        let header = json!({"description": "Seconds to wait.", "schema": {"type": "integer"}});
+        response["headers"] = json!({"Retry-After": header});
+    }
+    response
+}
+
+fn complete(path: &str, operation: &mut Json) {
+    for (status, response) in operation["responses"].as_object_mut().into_iter().flatten() {
+        if status.starts_with(['4', '5']) {
+            response["content"] = problem_content();
+        }
+    }
+    if !path.starts_with("/v1/") {
+        operation["security"] = json!([]);
+        return;
+    }
+    operation["security"] = json!([{"bearer": []}]);
+    complete_path_parameters(path, operation);
+
+    let takes = |header| parameters(operation, "header").any(|name| name.eq_ignore_ascii_case(header));
+    let has_body = operation.get("requestBody").is_some();
+    let refusals = [
+        (true, &[Code::InvalidRequest, Code::Unauthenticated, Code::RateLimited, Code::Unavailable][..]),
+        (path.contains('{'), &[Code::NotFound]),
+        (path.contains("{project}"), &[Code::Forbidden]),
+        (has_body, &[Code::RequestTimeout, Code::TooLarge, Code::UnsupportedMediaType, Code::InvalidDocument]),
+        (takes("If-Match"), &[Code::PreconditionFailed]),
+        (takes("Idempotency-Key"), &[Code::IdempotencyKeyReused]),
+    ];
+    for code in refusals.into_iter().filter(|(applies, _)| *applies).flat_map(|(_, codes)| codes) {
+        let response = &mut operation["responses"][code.status().as_str()];
+        if response.is_null() {
+            *response = json!({"$ref": format!("#/components/responses/{}", response_name(code.status()))});
+        }
+    }
+}
+
+/// Declares every parameter in the path, in the path's order and before the others.
+fn complete_path_parameters(path: &str, operation: &mut Json) {
+    let declared = operation["parameters"].as_array().cloned().unwrap_or_default();
+    let (in_path, others): (Vec<_>, Vec<_>) = declared.into_iter().partition(|parameter| parameter["in"] == "path");
+    let names = path.split('/').filter_map(|segment| segment.strip_prefix('{')?.strip_suffix('}'));
+    let completed = names.map(|name| {
+        let plain = |schema| json!({"name": name, "in": "path", "required": true, "schema": schema});
+        match in_path.iter().find(|parameter| parameter["name"] == name) {
+            _ if name == "project" => {
+                plain(json!({"type": "string", "pattern": NAME_PATTERN, "examples": ["default"]}))
+            }
+            Some(declared) => declared.clone(),
+            None => plain(json!({"type": "string"})),
+        }
+    });
+    operation["parameters"] = completed.chain(others).collect();
+}
