@@ -80,10 +80,8 @@ create table webhooks (
     id uuid primary key,
     project text not null references projects on delete cascade,
     name text not null,
-    url text not null,
     events text[] not null, -- As the user wrote them, with wildcards.
-    secret bytea not null,
-    version bigint not null default 1,
+    sealed_receiver bytea not null, -- The URL and the signing secret.
     created_at timestamptz not null default clock_timestamp(),
     updated_at timestamptz not null default clock_timestamp(),
     unique (project, name)

@@ -1,1 +1,132 @@
-//! Removes old records.
+//! Removes history once it is old enough, a few thousand rows at a time. Any number of servers may do so at once.
+
+use std::time::Duration;
+
+use tokio_util::sync::CancellationToken;
+
+use super::{Store, StoreError};
+
+const EVERY: Duration = Duration::from_mins(5);
+const ROWS_AT_ONCE: i64 = 5000;
+/// Far enough back to mean "for ever", and well within what Postgres can subtract from today.
+const LONGEST: Duration = Duration::from_hours(100 * 366 * 24);
+
+/// How long history is kept.
+#[derive(Clone, Copy, Debug, clap::Args)]
+pub struct Retention {
+    /// How long events are kept
+    #[arg(long = "keep-events", env = "FLEETPLANE_KEEP_EVENTS", value_name = "TIME", value_parser = period)]
+    #[arg(default_value = "30days")]
+    pub events: Duration,
+    /// How long finished operations are kept
+    #[arg(long = "keep-operations", env = "FLEETPLANE_KEEP_OPERATIONS", value_name = "TIME", value_parser = period)]
+    #[arg(default_value = "30days")]
+    pub operations: Duration,
+    /// How long finished webhook deliveries are kept, from their event
+    #[arg(long = "keep-deliveries", env = "FLEETPLANE_KEEP_DELIVERIES", value_name = "TIME", value_parser = period)]
+    #[arg(default_value = "7days")]
+    pub deliveries: Duration,
+    /// How long an Idempotency-Key is remembered
+    #[arg(long = "keep-idempotency-keys", env = "FLEETPLANE_KEEP_IDEMPOTENCY_KEYS", value_name = "TIME")]
+    #[arg(value_parser = period, default_value = "48h")]
+    pub idempotency_keys: Duration,
+}
+
+impl Default for Retention {
+    fn default() -> Self {
+        let days = |days: u64| Duration::from_hours(days * 24);
+        Self { events: days(30), operations: days(30), deliveries: days(7), idempotency_keys: days(2) }
+    }
+}
+
+fn period(text: &str) -> Result<Duration, String> {
+    match humantime::parse_duration(text) {
+        Ok(period) if period.is_zero() || period > LONGEST => Err("must be more than zero and at most 100 years".into()),
+        Ok(period) => Ok(period),
+        Err(error) => Err(format!("{error}; write it like 48h or 30days")),
+    }
+}
+
+/// Prunes at once, and then every few minutes until `shutdown`.
+pub async fn run(store: Store, retention: Retention, shutdown: CancellationToken) {
+    let pruning = async {
+        loop {
+            if let Err(error) = prune(&store, retention).await {
+                tracing::warn!(%error, "old history could not be removed this time");
+            }
+            tokio::time::sleep(EVERY).await;
+        }
+    };
+    shutdown.run_until_cancelled(pruning).await;
+}
+
+pub async fn prune(store: &Store, retention: Retention) -> Result<(), StoreError> {
+    let tables = [
+        (EVENTS, retention.events),
+        (DELIVERIES, retention.deliveries),
+        (IDEMPOTENCY_KEYS, retention.idempotency_keys),
+    ];
+    for (statement, kept_for) in tables {
+        let batch = || sqlx::query_scalar::<_, i64>(statement).bind(kept_for.as_secs_f64()).bind(ROWS_AT_ONCE);
+        while batch().persistent(false).fetch_one(store.pool()).await? == ROWS_AT_ONCE {}
+    }
+    Ok(())
+}
+
+// Each statement removes at most $2 rows older than $1 seconds, and counts them. An event's ID is a time in
+// microseconds, so the primary keys find the old ones.
+
+const EVENTS: &str = "
+    with removed as (
+        delete from events where ctid = any (array(
+            select old.ctid from projects p, lateral (
+                select ctid from events
+                where project = p.name collate \"C\" and id < ((extract(epoch from now()) - $1) * 1e6)::bigint
+                order by id limit $2
+            ) old limit $2))
+        returning project, id
+    ), horizons as (
+        insert into event_horizons select project, max(id) from removed group by project order by project
+        on conflict (project) do update set id = greatest(event_horizons.id, excluded.id)
+    )
+    select count(*) from removed";
+
+const DELIVERIES: &str = "
+    with removed as (
+        delete from deliveries where state <> 'pending' and ctid = any (array(
+            select old.ctid from webhooks w, lateral (
+                select ctid from deliveries
+                where webhook = w.id and state <> 'pending' and id < ((extract(epoch from now()) - $1) * 1e6)::bigint
+                order by id limit $2
+            ) old limit $2))
+        returning 1
+    )
+    select count(*) from removed";
+
+const IDEMPOTENCY_KEYS: &str = "
+    with removed as (
+        delete from idempotency_keys where ctid = any (array(
+            select ctid from idempotency_keys where created_at < now() - make_interval(secs => $1) limit $2))
+        returning 1
+    )
+    select count(*) from removed";
+
+#[cfg(test)]
+mod tests {
+    use clap::{Args, Command, FromArgMatches};
+
+    use super::*;
+
+    #[test]
+    fn the_flags_default_to_the_defaults() {
+        let matches = Retention::augment_args(Command::new("serve")).get_matches_from(["serve"]);
+        let parsed = Retention::from_arg_matches(&matches).unwrap();
+        assert_eq!(format!("{parsed:?}"), format!("{:?}", Retention::default()));
+    }
+
+    #[test]
+    fn a_period_needs_a_unit_and_a_sensible_size() {
+        assert_eq!(period("90days"), Ok(Duration::from_hours(90 * 24)));
+        assert!(["30", "0s", "101years", "soon"].iter().all(|text| period(text).is_err()));
+    }
+}
