@@ -1,11 +1,82 @@
-//! Routes for types.
+//! The resource types, described from their declarations: for portals' forms, and in the OpenAPI document.
 
+mod components;
+pub mod json_schema;
+pub mod notes;
+
+use axum::Json;
+use axum::extract::State;
+use serde::Serialize;
+use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
 
-use super::AppState;
+pub use components::extend_openapi;
+pub(super) use components::reference;
+
+use super::{AppState, Authenticated, Page, Paging, Path, Problem};
+use crate::model::connection::Cloud;
+use crate::model::{self, ResourceType, nearest};
 
 pub fn routes() -> OpenApiRouter<AppState> {
-    OpenApiRouter::new()
+    OpenApiRouter::new().routes(routes!(list_types)).routes(routes!(get_type))
 }
 
-pub fn extend_openapi(_document: &mut utoipa::openapi::OpenApi, _catalogue: &crate::model::Catalogue) {}
+/// A type of resource.
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+struct TypeSummary {
+    #[serde(rename = "type")]
+    token: &'static str,
+    /// Null for a type that lives only in Fleetplane.
+    #[schema(required)]
+    cloud: Option<Cloud>,
+    description: &'static str,
+    /// Its names in Terraform files.
+    #[schema(value_type = Vec<String>)]
+    terraform_types: &'static [&'static str],
+}
+
+impl From<&ResourceType> for TypeSummary {
+    fn from(kind: &ResourceType) -> Self {
+        Self { token: kind.token, cloud: kind.cloud, description: kind.doc, terraform_types: kind.terraform }
+    }
+}
+
+/// List the resource types
+#[utoipa::path(get, path = "/v1/types", tag = "types", params(Paging),
+    responses((status = 200, description = "Types, by token", body = Page<TypeSummary>)))]
+async fn list_types(
+    State(state): State<AppState>,
+    _: Authenticated,
+    paging: Paging,
+) -> Result<Json<Page<TypeSummary>>, Problem> {
+    let after: String = paging.after()?.unwrap_or_default();
+    let types = state.catalogue.types().iter().filter(|kind| kind.token > after.as_str());
+    Ok(Json(paging.page(types.map(TypeSummary::from).collect(), |kind| kind.token)))
+}
+
+/// Read a type's JSON Schema
+///
+/// It describes `properties` as plain values. `x-replaces` marks a property whose change replaces the resource,
+/// `x-secret` one that reads back as `[secret]`, and `readOnly` an output.
+#[utoipa::path(get, path = "/v1/types/{type}", tag = "types",
+    params(("type" = String, Path, description = "A Pulumi token, short or long, or a Terraform type.",
+        example = "azure:core:ResourceGroup")),
+    responses((status = 200, description = "A JSON Schema, draft 2020-12", body = HashMap<String, Value>)))]
+async fn get_type(
+    State(state): State<AppState>,
+    _: Authenticated,
+    Path(name): Path<String>,
+) -> Result<Json<model::Json>, Problem> {
+    let catalogue = &state.catalogue;
+    if let Some(kind) = catalogue.resource(&name).or_else(|| catalogue.terraform_resource(&name)) {
+        return Ok(Json(json_schema::of_type(kind)));
+    }
+    let mut problem = Problem::not_found("type", &name);
+    let names = catalogue.types().iter().flat_map(|kind| kind.terraform.iter().copied().chain([kind.token]));
+    if let Some(nearest) = nearest(&name, names) {
+        problem.detail += &format!("; did you mean `{nearest}`?");
+    }
+    Err(problem)
+}

@@ -5,6 +5,7 @@ use itertools::Itertools;
 use serde_json::json;
 use strum::VariantArray;
 
+use crate::api::types::reference;
 use crate::model::Json;
 use crate::model::event::EventKind;
 
@@ -52,8 +53,4 @@ fn data(subject: &str) -> Json {
         "token" => object(&["id", "name", "role"], json!({"id": text, "name": text, "role": reference("Role")})),
         _ => object(&["name"], json!({"name": text})),
     }
-}
-
-fn reference(name: &str) -> Json {
-    json!({"$ref": format!("#/components/schemas/{name}")})
 }
