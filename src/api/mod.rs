@@ -44,6 +44,7 @@ pub struct Services {
     pub store: Store,
     pub catalogue: Arc<Catalogue>,
     pub auth: auth::Authenticator,
+    pub webhooks: crate::webhooks::Settings,
     /// Cancelled when the server begins to drain. Long polls and streams end on it.
     pub shutdown: CancellationToken,
 }

@@ -6,7 +6,7 @@ use strum::VariantArray;
 use utoipa::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
 
-use super::{Code, NAME_PATTERN, Problem, problem, types};
+use super::{Code, NAME_PATTERN, Problem, problem, types, webhooks};
 use crate::model::{Catalogue, Json};
 
 #[derive(OpenApi)]
@@ -23,10 +23,11 @@ struct Base;
 const METHODS: [&str; 5] = ["get", "put", "post", "patch", "delete"];
 
 pub fn document(catalogue: &Catalogue) -> Json {
-    let mut document = OpenApiRouter::with_openapi(Base::openapi()).merge(super::router::routes()).into_openapi();
-    types::extend_openapi(&mut document, catalogue);
-
+    let document = OpenApiRouter::with_openapi(Base::openapi()).merge(super::router::routes()).into_openapi();
     let mut document = json!(document);
+    types::extend_openapi(&mut document, catalogue);
+    webhooks::payloads::describe(&mut document);
+
     let bearer = json!({"type": "http", "scheme": "bearer", "bearerFormat": "JWT"});
     document["components"]["securitySchemes"] = json!({"bearer": bearer});
     for status in Code::VARIANTS.iter().map(|code| code.status()).unique() {

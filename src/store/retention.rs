@@ -41,7 +41,9 @@ impl Default for Retention {
 
 fn period(text: &str) -> Result<Duration, String> {
     match humantime::parse_duration(text) {
-        Ok(period) if period.is_zero() || period > LONGEST => Err("must be more than zero and at most 100 years".into()),
+        Ok(period) if period.is_zero() || period > LONGEST => {
+            Err("must be more than zero and at most 100 years".into())
+        }
         Ok(period) => Ok(period),
         Err(error) => Err(format!("{error}; write it like 48h or 30days")),
     }

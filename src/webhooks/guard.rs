@@ -80,7 +80,8 @@ impl Settings {
         if !url.username().is_empty() || url.password().is_some() {
             return Err("must not hold a user name or password; check the signature instead".into());
         }
-        let is_localhost = url.domain().is_some_and(|name| name.trim_end_matches('.').rsplit('.').next() == Some("localhost"));
+        let is_localhost =
+            url.domain().is_some_and(|name| name.trim_end_matches('.').rsplit('.').next() == Some("localhost"));
         if is_localhost && !self.permits(Ipv4Addr::LOCALHOST.into()) && !self.permits(Ipv6Addr::LOCALHOST.into()) {
             return Err(NotPublic("localhost".into()).to_string());
         }
@@ -111,7 +112,9 @@ impl Settings {
 fn is_public(address: IpAddr) -> bool {
     match address {
         IpAddr::V4(address) => !NOT_PUBLIC_V4.iter().any(|range| range.contains(&address)),
-        IpAddr::V6(address) => GLOBAL_V6.contains(&address) && !NOT_PUBLIC_V6.iter().any(|range| range.contains(&address)),
+        IpAddr::V6(address) => {
+            GLOBAL_V6.contains(&address) && !NOT_PUBLIC_V6.iter().any(|range| range.contains(&address))
+        }
     }
 }
 
@@ -165,7 +168,9 @@ mod tests {
 
     #[test]
     fn no_spelling_of_loopback_passes_for_a_url() {
-        for host in ["127.1", "2130706433", "0x7f.0.0.1", "0177.0.0.1", "[::1]", "[::ffff:7f00:1]", "LOCALHOST.", "a.localhost"] {
+        for host in
+            ["127.1", "2130706433", "0x7f.0.0.1", "0177.0.0.1", "[::1]", "[::ffff:7f00:1]", "LOCALHOST.", "a.localhost"]
+        {
             let url = format!("http://{host}:8080/");
             assert!(Settings::default().check_url(&url).unwrap_err().contains("not a public address"), "{host}");
             assert!(Settings::loopback().check_url(&url).is_ok(), "{host}");
@@ -176,6 +181,10 @@ mod tests {
     fn a_url_is_http_and_has_no_credentials() {
         let check = |url| Settings::default().check_url(url);
         assert!(check("https://portal.example.com/hooks?token=1").is_ok());
-        assert!(["file:///hooks", "portal.example.com", "https://me:word@example.com"].iter().all(|url| check(url).is_err()));
+        assert!(
+            ["file:///hooks", "portal.example.com", "https://me:word@example.com"]
+                .iter()
+                .all(|url| check(url).is_err())
+        );
     }
 }

@@ -37,7 +37,9 @@ impl Sender {
         let answer = self.post(receiver, event, at.timestamp()).await;
         let error = match &answer {
             Ok(status) if status.is_success() => None,
-            Ok(status) if status.is_redirection() => Some(format!("the receiver answered {status}; redirects are not followed")),
+            Ok(status) if status.is_redirection() => {
+                Some(format!("the receiver answered {status}; redirects are not followed"))
+            }
             Ok(status) => Some(format!("the receiver answered {status}")),
             Err(error) => Some(describe(error)),
         };

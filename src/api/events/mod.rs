@@ -125,7 +125,13 @@ async fn cursor(store: &Store, given: Option<&str>) -> Result<Option<EventId>, P
 }
 
 /// The events, and the cursor that follows them.
-async fn read(store: &Store, project: &str, filter: &Filter, range: Range, most: i64) -> Result<(Vec<Event>, EventId), Problem> {
+async fn read(
+    store: &Store,
+    project: &str,
+    filter: &Filter,
+    range: Range,
+    most: i64,
+) -> Result<(Vec<Event>, EventId), Problem> {
     match store.events(project, filter, range, most).await? {
         Reading::Events { events, reached } => Ok((events, reached)),
         Reading::Expired => Err(Problem::new(

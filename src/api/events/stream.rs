@@ -32,7 +32,8 @@ pub(super) async fn respond(
     cursor: Option<EventId>,
 ) -> Result<Response, Problem> {
     let announcements = state.store.listen_for_events(Some(&project));
-    let mut reader = Reader { store: state.store.clone(), project: project.clone(), filter, cursor, announcements, behind: true };
+    let mut reader =
+        Reader { store: state.store.clone(), project: project.clone(), filter, cursor, announcements, behind: true };
     // Read before the reply begins, so that an expired cursor is a 410.
     let mut first = reader.read().await?;
     if first.is_empty() {
@@ -79,9 +80,8 @@ impl Reader {
         let (events, reached) = read(&self.store, &self.project, &self.filter, range, EVENTS_AT_ONCE).await?;
         self.behind = events.len() as i64 == EVENTS_AT_ONCE;
         self.cursor = Some(reached);
-        let message = |event: &Event| {
-            sse::Event::default().id(event.id.to_string()).event(event.kind.as_str()).json_data(event)
-        };
+        let message =
+            |event: &Event| sse::Event::default().id(event.id.to_string()).event(event.kind.as_str()).json_data(event);
         Ok(events.iter().map(message).collect())
     }
 

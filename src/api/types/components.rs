@@ -13,7 +13,8 @@ use crate::model::{Catalogue, Json, Object, ResourceType, limits};
 /// Adds a schema for each type, their union `ResourceIn`, and `StackDocument`.
 pub fn extend_openapi(document: &mut Json, catalogue: &Catalogue) {
     let mut components = Components(shared_schemas());
-    let mapping: Object = catalogue.types().iter().map(|kind| (kind.token.into(), components.add_type(kind).into())).collect();
+    let mapping: Object =
+        catalogue.types().iter().map(|kind| (kind.token.into(), components.add_type(kind).into())).collect();
     let variants: Vec<_> = mapping.values().map(|target| json!({"$ref": target})).collect();
     let union = json!({
         "description": "A resource as it is declared. Its `type` decides its `properties`.",
@@ -105,53 +106,68 @@ fn shared_schemas() -> Object {
     let texts = |description| about(or_expression(json!({"type": "array", "items": text()})), description);
     let section = |description| json!({"type": "object", "additionalProperties": true, "description": description});
     let schemas = [
-        ("Interpolation", json!({
-            "type": "string", "pattern": r"\$\{", "examples": ["${group.name}"],
-            "description": "Text that refers to a resource, variable or configuration value.",
-        })),
-        ("FunctionCall", json!({
-            "type": "object", "additionalProperties": true, "propertyNames": {"pattern": "^fn::"},
-            "minProperties": 1, "maxProperties": 1, "examples": [{"fn::join": ["-", ["web", "${group.name}"]]}],
-            "description": "A built-in function, with its arguments.",
-        })),
+        (
+            "Interpolation",
+            json!({
+                "type": "string", "pattern": r"\$\{", "examples": ["${group.name}"],
+                "description": "Text that refers to a resource, variable or configuration value.",
+            }),
+        ),
+        (
+            "FunctionCall",
+            json!({
+                "type": "object", "additionalProperties": true, "propertyNames": {"pattern": "^fn::"},
+                "minProperties": 1, "maxProperties": 1, "examples": [{"fn::join": ["-", ["web", "${group.name}"]]}],
+                "description": "A built-in function, with its arguments.",
+            }),
+        ),
         ("TextMap", json!({"type": "object", "additionalProperties": text()})),
-        ("CustomTimeouts", json!({
-            "type": "object", "additionalProperties": false,
-            "properties": {"create": text(), "update": text(), "delete": text()},
-            "description": "How long a step may take, such as `45m`.",
-        })),
-        ("ResourceOptions", json!({
-            "type": "object", "additionalProperties": false,
-            "description": "How Fleetplane treats a resource.",
-            "properties": {
-                "dependsOn": texts("Resources, each as `${name}`, to wait for besides those that it refers to."),
-                "protect": flag("Refuse to delete or replace it."),
-                "retainOnDelete": flag("When it is deleted, leave it in the cloud."),
-                "deleteBeforeReplace": flag("Delete the old object before creating its replacement."),
-                "ignoreChanges": texts("Dotted properties that keep their value in the cloud."),
-                "replaceOnChanges": texts("Dotted properties whose change replaces it."),
-                "aliases": texts("Names that it had before in this stack."),
-                "import": about(text(), "The ID of a cloud resource to adopt."),
-                "connection": about(text(), "Defaults to the connection that is named after its cloud."),
-                "customTimeouts": reference("CustomTimeouts"),
-            },
-        })),
-        ("StackDocument", json!({
-            "type": "object",
-            "description": "A whole stack, as a Pulumi YAML program.",
-            "properties": {
-                "name": {"type": "string"},
-                "description": {"type": "string"},
-                "config": section("Values by name, each plain or as `{type, default, secret}`."),
-                "variables": section("Expressions by name."),
-                "resources": {
-                    "type": "object", "additionalProperties": reference("ResourceIn"),
-                    "maxProperties": limits::RESOURCES_PER_STACK,
+        (
+            "CustomTimeouts",
+            json!({
+                "type": "object", "additionalProperties": false,
+                "properties": {"create": text(), "update": text(), "delete": text()},
+                "description": "How long a step may take, such as `45m`.",
+            }),
+        ),
+        (
+            "ResourceOptions",
+            json!({
+                "type": "object", "additionalProperties": false,
+                "description": "How Fleetplane treats a resource.",
+                "properties": {
+                    "dependsOn": texts("Resources, each as `${name}`, to wait for besides those that it refers to."),
+                    "protect": flag("Refuse to delete or replace it."),
+                    "retainOnDelete": flag("When it is deleted, leave it in the cloud."),
+                    "deleteBeforeReplace": flag("Delete the old object before creating its replacement."),
+                    "ignoreChanges": texts("Dotted properties that keep their value in the cloud."),
+                    "replaceOnChanges": texts("Dotted properties whose change replaces it."),
+                    "aliases": texts("Names that it had before in this stack."),
+                    "import": about(text(), "The ID of a cloud resource to adopt."),
+                    "connection": about(text(), "Defaults to the connection that is named after its cloud."),
+                    "customTimeouts": reference("CustomTimeouts"),
                 },
-                "outputs": section("Expressions by name, which the stack's `outputs` give the values of."),
-            },
-            "examples": [{"resources": {"group": {"type": "azure:core:ResourceGroup", "properties": {"location": "West Europe"}}}}],
-        })),
+            }),
+        ),
+        (
+            "StackDocument",
+            json!({
+                "type": "object",
+                "description": "A whole stack, as a Pulumi YAML program.",
+                "properties": {
+                    "name": {"type": "string"},
+                    "description": {"type": "string"},
+                    "config": section("Values by name, each plain or as `{type, default, secret}`."),
+                    "variables": section("Expressions by name."),
+                    "resources": {
+                        "type": "object", "additionalProperties": reference("ResourceIn"),
+                        "maxProperties": limits::RESOURCES_PER_STACK,
+                    },
+                    "outputs": section("Expressions by name, which the stack's `outputs` give the values of."),
+                },
+                "examples": [{"resources": {"group": {"type": "azure:core:ResourceGroup", "properties": {"location": "West Europe"}}}}],
+            }),
+        ),
     ];
     schemas.into_iter().map(|(name, schema)| (name.to_owned(), schema)).collect()
 }

@@ -31,7 +31,8 @@ pub fn describe(property: &Property) -> String {
             Replaces::When(_) => Some("Some changes replace the resource.".into()),
         },
     ];
-    let sentences = [property.doc.to_owned()].into_iter().chain(limits(&property.shape)).chain(traits.into_iter().flatten());
+    let sentences =
+        [property.doc.to_owned()].into_iter().chain(limits(&property.shape)).chain(traits.into_iter().flatten());
     sentences.filter(|sentence| !sentence.is_empty()).join(" ")
 }
 
@@ -44,7 +45,9 @@ fn limits(shape: &Shape) -> Vec<String> {
             };
             rules.iter().filter_map(sentence).collect()
         }
-        Shape::Choice(values) => vec![format!("One of {}.", values.iter().map(|value| format!("`{value}`")).join(", "))],
+        Shape::Choice(values) => {
+            vec![format!("One of {}.", values.iter().map(|value| format!("`{value}`")).join(", "))]
+        }
         Shape::Integer { .. } | Shape::Number { .. } => span(bounds(shape), "").into_iter().collect(),
         Shape::List(List { item, min, max, key, holds_data, .. }) => {
             let own = [

@@ -134,9 +134,10 @@ fn reply(webhook: Webhook) -> Response {
 fn refused(refusal: Refusal, name: &str) -> Problem {
     match refusal {
         Refusal::Missing => Problem::not_found("webhook", name),
-        Refusal::PreconditionFailed => {
-            Problem::new(Code::PreconditionFailed, format!("webhook `{name}` is not as the request's condition expects"))
-        }
+        Refusal::PreconditionFailed => Problem::new(
+            Code::PreconditionFailed,
+            format!("webhook `{name}` is not as the request's condition expects"),
+        ),
         Refusal::TooMany => {
             let message = format!("a project has at most {MOST_PER_PROJECT} webhooks");
             Problem::invalid(vec![Fault::new(model::Path::default(), message)])

@@ -39,7 +39,8 @@ pub fn describe(document: &mut Json) {
 fn data(subject: &str) -> Json {
     let text = json!({"type": "string"});
     let labels = json!({"type": "object", "description": "The stack's labels.", "additionalProperties": text});
-    let object = |required: &[&str], properties| json!({"type": "object", "required": required, "properties": properties});
+    let object =
+        |required: &[&str], properties| json!({"type": "object", "required": required, "properties": properties});
     match subject {
         "operation" => json!({"allOf": [reference("Operation"), object(&[], json!({"labels": labels}))]}),
         "resource" => object(

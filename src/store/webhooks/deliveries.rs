@@ -174,7 +174,12 @@ impl Store {
     }
 
     /// Takes the webhook's longest-due deliveries, and keeps other senders from them for `lease`.
-    pub async fn claim_deliveries(&self, webhook: Uuid, most: i64, lease: Duration) -> Result<Vec<Claimed>, StoreError> {
+    pub async fn claim_deliveries(
+        &self,
+        webhook: Uuid,
+        most: i64,
+        lease: Duration,
+    ) -> Result<Vec<Claimed>, StoreError> {
         let query = sqlx::query_as(
             "update deliveries d set next_attempt_at = now() + make_interval(secs => $3), claims = claims + 1
              from webhooks w

@@ -110,7 +110,8 @@ impl Store {
     /// By name.
     pub async fn webhooks(&self, project: &str, after: Option<String>, most: i64) -> Result<Vec<Webhook>, StoreError> {
         let query = sqlx::query_as("select * from webhooks where project = $1 and name > $2 order by name limit $3");
-        let rows: Vec<Row> = query.bind(project).bind(after.unwrap_or_default()).bind(most).fetch_all(self.pool()).await?;
+        let rows: Vec<Row> =
+            query.bind(project).bind(after.unwrap_or_default()).bind(most).fetch_all(self.pool()).await?;
         rows.into_iter().map(|row| row.open(self)).collect()
     }
 
@@ -139,7 +140,8 @@ impl Store {
                     "update webhooks set events = $2, sealed_receiver = $3, updated_at = clock_timestamp()
                      where id = $1 returning *",
                 );
-                let row: Row = update.bind(current.id).bind(events).bind(self.seal(&receiver)).fetch_one(&mut *tx).await?;
+                let row: Row =
+                    update.bind(current.id).bind(events).bind(self.seal(&receiver)).fetch_one(&mut *tx).await?;
                 (row.open(self)?, change.event(EventKind::WebhookUpdated), 200)
             }
         } else {
@@ -149,7 +151,8 @@ impl Store {
                  returning *",
             );
             let insert = insert.bind(Uuid::now_v7()).bind(&change.project).bind(&change.name).bind(events);
-            let Some(row) = insert.bind(self.seal(&receiver)).bind(MOST_PER_PROJECT).fetch_optional(&mut *tx).await? else {
+            let Some(row) = insert.bind(self.seal(&receiver)).bind(MOST_PER_PROJECT).fetch_optional(&mut *tx).await?
+            else {
                 return Ok(Err(Refusal::TooMany));
             };
             let webhook = Webhook { secret: Some(receiver.secret), ..row.open(self)? };
