@@ -39,4 +39,6 @@ pub mod limits {
     pub const REQUEST_BYTES: usize = 8 << 20;
     pub const RESOURCES_PER_STACK: usize = 10_000;
     pub const NESTING: usize = 64;
+    /// An operation keeps this many; the rest are dropped.
+    pub const WARNINGS: usize = 1000;
 }
