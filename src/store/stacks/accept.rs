@@ -1,0 +1,328 @@
+//! Commits accepted writes: revision, resources, operation, steps, jobs and event, all or nothing.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use sqlx::PgConnection;
+use sqlx::types::Json;
+use uuid::Uuid;
+
+use super::settle::Aftermath;
+use super::{Columns, Stacks, Wake};
+use crate::model::event::EventKind;
+use crate::model::operation::{Action, Operation};
+use crate::model::stack::Labels;
+use crate::plan::{NewStep, Schedule};
+use crate::store::events::NewEvent;
+use crate::store::idempotency::{self, Answer, Key};
+use crate::store::{Store, StoreError};
+
+/// A write that has been planned and allowed.
+pub struct Acceptance {
+    pub project: String,
+    pub stack_id: Uuid,
+    /// The version that it was planned against; `None` for a new stack.
+    pub seen_version: Option<i64>,
+    pub labels: Labels,
+    pub resource_count: i32,
+    pub deleting: bool,
+    /// Whether the operation's revision is a new one.
+    pub revises: bool,
+    pub frame_revision: Option<i32>,
+    pub sealed_frame: Option<Vec<u8>>,
+    pub clears_late_lookups: bool,
+    pub resources: Vec<ResourceWrite>,
+    /// The definitions that this revision no longer holds, by name and first revision.
+    pub closed: Vec<(String, i32)>,
+    /// The resources that leave the document.
+    pub undeclared: Vec<Uuid>,
+    /// Without its steps.
+    pub operation: Operation,
+    pub schedule: Schedule,
+    pub idempotency: Option<(Key, Answer)>,
+}
+
+/// A resource with a new definition.
+pub struct ResourceWrite {
+    pub id: Uuid,
+    pub is_new: bool,
+    pub name: String,
+    pub kind: String,
+    pub connection: Option<String>,
+    pub sealed_definition: Vec<u8>,
+    pub references: Vec<Uuid>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Accepted {
+    Committed,
+    /// Another write got there first. Read and plan again.
+    Overtaken,
+}
+
+impl Stacks {
+    pub async fn accept(&self, write: Acceptance) -> Result<Accepted, StoreError> {
+        self.batchers.accept.call(write).await?
+    }
+}
+
+impl Acceptance {
+    /// Small operations go first, so that one huge apply holds up nobody else.
+    fn priority(&self) -> i32 {
+        -(self.schedule.steps.len().max(1).ilog(4) as i32)
+    }
+}
+
+pub(super) async fn commit(store: &Store, writes: &[Acceptance]) -> Result<Vec<Accepted>, StoreError> {
+    let mut transaction = store.pool().begin().await?;
+    let won = lock_stacks(&mut transaction, writes).await?;
+    let winners: Vec<_> = writes.iter().filter(|write| won.contains(&write.stack_id)).collect();
+
+    let answers: Vec<_> = winners.iter().filter_map(|write| write.idempotency.clone()).collect();
+    if !answers.is_empty() && !idempotency::record(store, &mut transaction, &answers).await? {
+        return Ok(vec![Accepted::Overtaken; writes.len()]);
+    }
+    insert(&mut transaction, &winners).await?;
+    let mut aftermath = Aftermath::default();
+    aftermath.events.extend(winners.iter().map(|write| accepted_event(write)));
+    retire_definitions(&mut transaction, &winners).await?;
+    schedule(&mut transaction, &winners, &mut aftermath).await?;
+    aftermath.commit(store, transaction).await?;
+
+    Ok(writes
+        .iter()
+        .map(|write| if won.contains(&write.stack_id) { Accepted::Committed } else { Accepted::Overtaken })
+        .collect())
+}
+
+/// Creates or advances each stack, and returns those that were still as their write saw them.
+async fn lock_stacks(transaction: &mut PgConnection, writes: &[Acceptance]) -> sqlx::Result<HashSet<Uuid>> {
+    let (mut existing, mut new): (Vec<_>, Vec<_>) = writes.iter().partition(|write| write.seen_version.is_some());
+    // Every transaction takes its locks in one order.
+    existing.sort_unstable_by_key(|write| write.stack_id);
+    new.sort_unstable_by_key(|write| (&write.project, &write.operation.stack));
+
+    let mut won: Vec<(Uuid,)> = Vec::new();
+    if !existing.is_empty() {
+        won = sqlx::query_as(
+            "update stacks s set revision = w.revision, version = s.version + 1, frame_revision = w.frame_revision,
+                                 resource_count = w.resource_count, deleting = w.deleting
+             from unnest($1::uuid[], $2::bigint[], $3::integer[], $4::integer[], $5::integer[], $6::boolean[])
+                  as w (id, version, revision, frame_revision, resource_count, deleting)
+             where s.id = w.id and s.version = w.version
+             returning s.id",
+        )
+        .column(&existing, |write| write.stack_id)
+        .column(&existing, |write| write.seen_version)
+        .column(&existing, |write| write.operation.revision)
+        .column(&existing, |write| write.frame_revision)
+        .column(&existing, |write| write.resource_count)
+        .column(&existing, |write| write.deleting)
+        .fetch_all(&mut *transaction)
+        .await?;
+    }
+    if !new.is_empty() {
+        let created = sqlx::query_as(
+            "insert into stacks (id, project, name, frame_revision, resource_count, revision)
+             select *, 1 from unnest($1::uuid[], $2::text[], $3::text[], $4::integer[], $5::integer[])
+             on conflict (project, name) do nothing
+             returning id",
+        )
+        .column(&new, |write| write.stack_id)
+        .column(&new, |write| write.project.as_str())
+        .column(&new, |write| write.operation.stack.as_str())
+        .column(&new, |write| write.frame_revision)
+        .column(&new, |write| write.resource_count);
+        won.append(&mut created.fetch_all(transaction).await?);
+    }
+    Ok(won.into_iter().map(|(id,)| id).collect())
+}
+
+/// Each of a write's `parts`, beside the write.
+fn each<'w, Parts: IntoIterator>(
+    writes: &[&'w Acceptance],
+    parts: impl Fn(&'w Acceptance) -> Parts,
+) -> Vec<(&'w Acceptance, Parts::Item)> {
+    writes.iter().flat_map(|&write| parts(write).into_iter().map(move |part| (write, part))).collect()
+}
+
+/// One statement for all that is only ever added, since a statement costs more than a row.
+async fn insert(transaction: &mut PgConnection, writes: &[&Acceptance]) -> sqlx::Result<()> {
+    let revisions: Vec<_> = writes.iter().filter(|write| write.revises).collect();
+    let resources = each(writes, |write| &write.resources);
+    let links: Vec<_> = resources
+        .iter()
+        .flat_map(|(_, resource)| resource.references.iter().map(|target| (resource.id, *target)))
+        .collect();
+    let steps: Vec<(_, (_, &NewStep))> = each(writes, |write| (0i32..).zip(&write.schedule.steps));
+    sqlx::query(
+        "with new_revisions as (
+             insert into revisions (stack_id, number, actor, operation_id, frame_revision, sealed_frame)
+             select * from unnest($1::uuid[], $2::integer[], $3::text[], $4::uuid[], $5::integer[], $6::bytea[])
+         ), new_definitions as (
+             insert into definitions (stack_id, name, revision, sealed)
+             select * from unnest($7::uuid[], $8::text[], $9::integer[], $10::bytea[])
+         ), new_resources as (
+             insert into resources (stack_id, name, revision, id, project, type, connection, state)
+             select *, 'pending' from unnest($7, $8, $9, $11::uuid[], $12::text[], $13::text[], $14::text[])
+             on conflict (id) do update set name = excluded.name, revision = excluded.revision, type = excluded.type,
+                                            connection = excluded.connection, declared = true
+         ), new_links as (
+             insert into links (source, target) select * from unnest($15::uuid[], $16::uuid[]) on conflict do nothing
+         ), new_operations as (
+             insert into operations (id, project, stack_id, stack, kind, revision, actor, created_at, warnings)
+             select * from unnest($17::uuid[], $18::text[], $19::uuid[], $20::text[], $21::text[], $22::integer[],
+                                  $23::text[], $24::timestamptz[], $25::jsonb[])
+         )
+         insert into steps (id, operation_id, position, resource_id, name, action, task, priority)
+         select * from unnest($26::uuid[], $27::uuid[], $28::integer[], $29::uuid[], $30::text[], $31::text[],
+                              $32::jsonb[], $33::integer[])",
+    )
+    .column(&revisions, |write| write.stack_id)
+    .column(&revisions, |write| write.operation.revision)
+    .column(&revisions, |write| write.operation.actor.as_str())
+    .column(&revisions, |write| write.operation.id)
+    .column(&revisions, |write| write.frame_revision)
+    .column(&revisions, |write| write.sealed_frame.as_deref())
+    .column(&resources, |(write, _)| write.stack_id)
+    .column(&resources, |(_, resource)| resource.name.as_str())
+    .column(&resources, |(write, _)| write.operation.revision)
+    .column(&resources, |(_, resource)| resource.sealed_definition.as_slice())
+    .column(&resources, |(_, resource)| resource.id)
+    .column(&resources, |(write, _)| write.project.as_str())
+    .column(&resources, |(_, resource)| resource.kind.as_str())
+    .column(&resources, |(_, resource)| resource.connection.as_deref())
+    .column(&links, |(source, _)| *source)
+    .column(&links, |(_, target)| *target)
+    .column(writes, |write| write.operation.id)
+    .column(writes, |write| write.project.as_str())
+    .column(writes, |write| write.stack_id)
+    .column(writes, |write| write.operation.stack.as_str())
+    .column(writes, |write| write.operation.kind.as_str())
+    .column(writes, |write| write.operation.revision)
+    .column(writes, |write| write.operation.actor.as_str())
+    .column(writes, |write| write.operation.created_at)
+    .column(writes, |write| Json(&write.operation.warnings))
+    .column(&steps, |(_, (_, step))| step.id)
+    .column(&steps, |(write, _)| write.operation.id)
+    .column(&steps, |(_, (position, _))| *position)
+    .column(&steps, |(_, (_, step))| step.resource)
+    .column(&steps, |(_, (_, step))| step.name.as_str())
+    .column(&steps, |(_, (_, step))| step.action.as_str())
+    .column(&steps, |(_, (_, step))| Json(&step.task))
+    .column(&steps, |(write, _)| write.priority())
+    .execute(transaction)
+    .await?;
+    Ok(())
+}
+
+async fn retire_definitions(transaction: &mut PgConnection, writes: &[&Acceptance]) -> sqlx::Result<()> {
+    let closed = each(writes, |write| &write.closed);
+    let undeclared = each(writes, |write| &write.undeclared);
+    let unpinned: Vec<_> = writes.iter().filter(|write| write.clears_late_lookups).collect();
+    if closed.is_empty() && unpinned.is_empty() {
+        return Ok(());
+    }
+    sqlx::query(
+        "with leaving as (update resources set declared = false where id = any($1)),
+              unpinned as (delete from late_lookups where stack_id = any($2))
+         update definitions d set until_revision = c.until_revision
+         from unnest($3::uuid[], $4::text[], $5::integer[], $6::integer[]) as c (stack_id, name, revision, until_revision)
+         where (d.stack_id, d.name, d.revision) = (c.stack_id, c.name, c.revision)",
+    )
+    .column(&undeclared, |(_, resource)| **resource)
+    .column(&unpinned, |write| write.stack_id)
+    .column(&closed, |(write, _)| write.stack_id)
+    .column(&closed, |(_, (name, _))| name.as_str())
+    .column(&closed, |(_, (_, revision))| *revision)
+    .column(&closed, |(write, _)| write.operation.revision)
+    .execute(transaction)
+    .await?;
+    Ok(())
+}
+
+/// Takes over from unstarted steps, records who waits for whom, and wakes the steps that wait for nobody.
+async fn schedule(
+    transaction: &mut PgConnection,
+    writes: &[&Acceptance],
+    aftermath: &mut Aftermath,
+) -> sqlx::Result<()> {
+    supersede(transaction, writes, aftermath).await?;
+
+    let waits = each(writes, |write| &write.schedule.waits);
+    let mut blocked = HashSet::new();
+    if !waits.is_empty() {
+        // A blocker may have ended since the write was planned.
+        let stored: Vec<(Uuid,)> = sqlx::query_as(
+            "insert into waits (blocker, waiter, needs_success)
+             select * from unnest($1::uuid[], $2::uuid[], $3::boolean[]) as w (blocker, waiter, needs_success)
+             where (select finished_at is null from steps where id = w.blocker)
+             returning waiter",
+        )
+        .column(&waits, |(_, wait)| wait.blocker)
+        .column(&waits, |(_, wait)| wait.waiter)
+        .column(&waits, |(_, wait)| wait.needs_success)
+        .fetch_all(&mut *transaction)
+        .await?;
+        blocked.extend(stored.into_iter().map(|(waiter,)| waiter));
+    }
+
+    for write in writes {
+        let new: HashSet<_> =
+            write.resources.iter().filter(|resource| resource.is_new).map(|resource| resource.id).collect();
+        for step in &write.schedule.steps {
+            if !blocked.contains(&step.id) {
+                aftermath.wake(Wake { step: step.id, turn: 0 }, Duration::ZERO, write.priority());
+            }
+            if step.action != Action::None && !new.contains(&step.resource) {
+                aftermath.resources.push(step.resource);
+            }
+        }
+        if write.schedule.steps.is_empty() {
+            aftermath.operations.push(write.operation.id);
+        }
+    }
+    Ok(())
+}
+
+async fn supersede(
+    transaction: &mut PgConnection,
+    writes: &[&Acceptance],
+    aftermath: &mut Aftermath,
+) -> sqlx::Result<()> {
+    let successions = each(writes, |write| &write.schedule.superseded);
+    if successions.is_empty() {
+        return Ok(());
+    }
+    let superseded: Vec<(Uuid, Uuid, Uuid, Uuid)> = sqlx::query_as(
+        "update steps s set state = 'superseded', finished_at = now()
+         from unnest($1::uuid[], $2::uuid[]) as u (old, new)
+         where s.id = u.old and s.state = 'pending'
+         returning s.id, u.new, s.operation_id, s.resource_id",
+    )
+    .column(&successions, |(_, (old, _))| *old)
+    .column(&successions, |(_, (_, new))| *new)
+    .fetch_all(&mut *transaction)
+    .await?;
+    sqlx::query("delete from waits where waiter = any($1)")
+        .column(&superseded, |step| step.0)
+        .execute(&mut *transaction)
+        .await?;
+    sqlx::query(
+        "with moved as (
+             delete from waits w using unnest($1::uuid[], $2::uuid[]) as u (old, new) where w.blocker = u.old
+             returning u.new, w.waiter, w.needs_success)
+         insert into waits (blocker, waiter, needs_success) select * from moved on conflict do nothing",
+    )
+    .column(&superseded, |step| step.0)
+    .column(&superseded, |step| step.1)
+    .execute(transaction)
+    .await?;
+    aftermath.operations.extend(superseded.iter().map(|step| step.2));
+    aftermath.resources.extend(superseded.iter().map(|step| step.3));
+    Ok(())
+}
+
+fn accepted_event(write: &Acceptance) -> NewEvent {
+    super::operations::event(&write.project, EventKind::OperationAccepted, &write.operation, &write.labels)
+}

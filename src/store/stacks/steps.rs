@@ -1,0 +1,385 @@
+//! A step's life in the database: claimed under a lease, saved under a fence.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use sqlx::types::Json;
+use sqlx::{FromRow, PgConnection};
+use uuid::Uuid;
+
+use super::settle::{self, Aftermath, Ended};
+use super::{Columns, Stacks, json_text};
+use crate::model::operation::{Action, Failure, StepState};
+use crate::model::stack::{Drift, Labels};
+use crate::plan::task::Task;
+use crate::plan::tracked::CloudObject;
+use crate::queue::Payload;
+use crate::store::events::NewEvent;
+use crate::store::{Store, StoreError};
+
+/// How soon to try again for a step whose row another transaction has locked.
+const LOCKED_RETRY: Duration = Duration::from_millis(50);
+
+/// The job that wakes a step.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Wake {
+    pub step: Uuid,
+    pub turn: i32,
+}
+
+impl Payload for Wake {
+    const QUEUE: &'static str = "steps";
+}
+
+pub(super) type Bid = (Wake, Duration);
+pub(super) type Renewal = (Uuid, i32, Duration);
+
+pub enum Claim {
+    Won(Box<Claimed>),
+    /// Somebody else holds it for this long. They may be dead, so the job has to stay.
+    Held(Duration),
+    /// The step has ended, or has a newer job.
+    Stale,
+}
+
+#[derive(FromRow)]
+pub struct Claimed {
+    pub id: Uuid,
+    pub fence: i32,
+    pub priority: i32,
+    pub operation_id: Uuid,
+    pub project: String,
+    pub stack_id: Uuid,
+    pub stack: String,
+    #[sqlx(json)]
+    pub labels: Labels,
+    pub actor: String,
+    pub cancelled: bool,
+    pub resource_id: Uuid,
+    pub name: String,
+    #[sqlx(try_from = "String")]
+    pub action: Action,
+    #[sqlx(json)]
+    pub task: Task,
+    pub sealed_progress: Option<Vec<u8>>,
+}
+
+/// Where a step has got to. It is stored only if the step's latest claim is still `fence`.
+pub struct Save {
+    pub step: Uuid,
+    pub fence: i32,
+    pub priority: i32,
+    pub project: String,
+    pub stack_id: Uuid,
+    pub operation_id: Uuid,
+    pub resource_id: Uuid,
+    pub sealed_progress: Option<Vec<u8>>,
+    /// Why it failed, or what it is retrying.
+    pub error: Option<Failure>,
+    pub objects: Vec<ObjectChange>,
+    /// It is the step's first save, which may change the resource's state.
+    pub first: bool,
+    /// The lanes that it gives up.
+    pub leaves_lane: bool,
+    pub next: Next,
+}
+
+pub enum ObjectChange {
+    /// The object's record is in `sealed`.
+    Put {
+        object: CloudObject,
+        sealed: Vec<u8>,
+    },
+    Remove(Uuid),
+}
+
+pub enum Next {
+    /// Carry on under a renewed lease. An intent to write is refused if the operation has been cancelled.
+    Hold {
+        lease: Duration,
+        intends_write: bool,
+    },
+    Sleep {
+        delay: Duration,
+        awaited_lane: Option<String>,
+    },
+    End(Ending),
+}
+
+pub struct Ending {
+    pub state: StepState,
+    /// The object that references read from now on. It clears the resource's error.
+    pub converged: Option<Uuid>,
+    /// Whether it leaves a change undone.
+    pub unsettles: bool,
+    pub drift: Option<Vec<Drift>>,
+    pub warnings: Vec<String>,
+    pub events: Vec<NewEvent>,
+}
+
+impl Stacks {
+    pub async fn claim(&self, wake: Wake, lease: Duration) -> Result<Claim, StoreError> {
+        self.batchers.claim.call((wake, lease)).await?
+    }
+
+    /// False if the step is somebody else's by now.
+    pub async fn renew(&self, step: Uuid, fence: i32, lease: Duration) -> Result<bool, StoreError> {
+        self.batchers.renew.call((step, fence, lease)).await?
+    }
+
+    /// False if nothing was stored: the step is somebody else's by now, or may not write.
+    pub async fn save(&self, save: Save) -> Result<bool, StoreError> {
+        self.batchers.save.call(save).await?
+    }
+
+    /// Takes the lane, unless an unfinished step holds it.
+    pub async fn enter_lane(&self, key: &str, step: Uuid) -> Result<bool, StoreError> {
+        let entered = sqlx::query(
+            "insert into lanes (key, step_id) values (md5($1), $2)
+             on conflict (key) do update set step_id = $2
+             where lanes.step_id = $2 or (select finished_at is null from steps where id = lanes.step_id) is not true",
+        );
+        Ok(entered.bind(key).bind(step).execute(self.store.pool()).await?.rows_affected() == 1)
+    }
+}
+
+impl StoreError {
+    /// Whether a save failed because another resource has the cloud object.
+    pub fn is_second_owner(&self) -> bool {
+        let Self::Database(error) = self else { return false };
+        error.as_database_error().and_then(|error| error.constraint()) == Some("cloud_objects_have_one_owner")
+    }
+}
+
+pub(super) async fn claim(store: &Store, bids: &[Bid]) -> Result<Vec<Claim>, StoreError> {
+    #[derive(FromRow)]
+    struct Won {
+        ordinal: i64,
+        #[sqlx(flatten)]
+        step: Claimed,
+    }
+
+    let won: Vec<Won> = sqlx::query_as(
+        "update steps s
+         set state = 'running', fence = s.fence + 1, started_at = coalesce(s.started_at, now()),
+             leased_until = now() + make_interval(secs => bid.lease)
+         from unnest($1::uuid[], $2::integer[], $3::float8[]) with ordinality as bid (id, turn, lease, ordinal)
+         cross join lateral (
+             select id, operation_id from steps
+             where id = bid.id and turn = bid.turn and state in ('pending', 'running')
+               and (leased_until is null or leased_until < now())
+             for no key update skip locked) free
+         cross join lateral (select * from operations where id = free.operation_id offset 0) o
+         where s.id = free.id
+         returning bid.ordinal, s.id, s.fence, s.priority, s.operation_id, o.project, o.stack_id, o.stack, o.actor,
+                   o.cancelled, s.resource_id, s.name, s.action, s.task, s.sealed_progress,
+                   (select labels from stacks where id = o.stack_id) as labels",
+    )
+    .column(bids, |(wake, _)| wake.step)
+    .column(bids, |(wake, _)| wake.turn)
+    .column(bids, |(_, lease)| lease.as_secs_f64())
+    .fetch_all(store.pool())
+    .await?;
+
+    let mut claims: Vec<_> = bids.iter().map(|_| Claim::Stale).collect();
+    if won.len() < bids.len() {
+        let held: Vec<(i64, f64)> = sqlx::query_as(
+            "select bid.ordinal, greatest(extract(epoch from s.leased_until - now()), 0)::float8
+             from unnest($1::uuid[], $2::integer[]) with ordinality as bid (id, turn, ordinal)
+             join steps s on s.id = bid.id and s.turn = bid.turn and s.state in ('pending', 'running')",
+        )
+        .column(bids, |(wake, _)| wake.step)
+        .column(bids, |(wake, _)| wake.turn)
+        .fetch_all(store.pool())
+        .await?;
+        for (ordinal, seconds) in held {
+            claims[ordinal as usize - 1] = Claim::Held(Duration::from_secs_f64(seconds) + LOCKED_RETRY);
+        }
+    }
+    for Won { ordinal, step } in won {
+        claims[ordinal as usize - 1] = Claim::Won(Box::new(step));
+    }
+    Ok(claims)
+}
+
+pub(super) async fn renew(store: &Store, renewals: &[Renewal]) -> Result<Vec<bool>, StoreError> {
+    let mut renewed = Vec::with_capacity(renewals.len());
+    // Rows that a save has locked are skipped rather than waited for, which could deadlock.
+    let rows: Vec<(Uuid, i32)> = sqlx::query_as(
+        "update steps s set leased_until = now() + make_interval(secs => u.lease)
+         from unnest($1::uuid[], $2::integer[], $3::float8[]) as u (id, fence, lease)
+         cross join lateral (select id from steps where id = u.id and fence = u.fence and leased_until is not null
+                             for no key update skip locked) held
+         where s.id = held.id
+         returning s.id, s.fence",
+    )
+    .column(renewals, |renewal| renewal.0)
+    .column(renewals, |renewal| renewal.1)
+    .column(renewals, |renewal| renewal.2.as_secs_f64())
+    .fetch_all(store.pool())
+    .await?;
+    let rows: HashSet<_> = rows.into_iter().collect();
+    renewed.extend(renewals.iter().map(|(step, fence, _)| rows.contains(&(*step, *fence))));
+    Ok(renewed)
+}
+
+impl Save {
+    fn ending(&self) -> Option<&Ending> {
+        if let Next::End(ending) = &self.next { Some(ending) } else { None }
+    }
+}
+
+pub(super) async fn save(store: &Store, saves: &[Save]) -> Result<Vec<bool>, StoreError> {
+    let mut transaction = store.pool().begin().await?;
+    let stacks: Vec<_> =
+        saves.iter().filter(|save| save.first || save.ending().is_some()).map(|save| save.stack_id).collect();
+    if !stacks.is_empty() {
+        settle::lock_stacks(&mut transaction, stacks).await?;
+    }
+    let mut turns = vec![None; saves.len()];
+    for (ordinal, turn) in update_steps(&mut transaction, saves).await? {
+        turns[ordinal as usize - 1] = Some(turn);
+    }
+
+    let mut aftermath = Aftermath::default();
+    let mut stored = Vec::new();
+    for (save, turn) in saves.iter().zip(&turns).filter_map(|(save, turn)| Some((save, (*turn)?))) {
+        if let Next::Sleep { delay, .. } = save.next {
+            aftermath.wake(Wake { step: save.step, turn }, delay, save.priority);
+        }
+        aftermath.resources.extend(save.first.then_some(save.resource_id));
+        stored.push(save);
+    }
+    write_objects(&mut transaction, &stored).await?;
+    leave_lanes(&mut transaction, &stored, &mut aftermath).await?;
+    end_steps(&mut transaction, &stored, &mut aftermath).await?;
+    aftermath.commit(store, transaction).await?;
+    Ok(turns.iter().map(Option::is_some).collect())
+}
+
+/// Returns the ordinal and the turn of each save that passed the fence.
+async fn update_steps(transaction: &mut PgConnection, saves: &[Save]) -> sqlx::Result<Vec<(i64, i32)>> {
+    sqlx::query_as(
+        "update steps s
+         set state = u.state, sealed_progress = u.progress, error = u.error::json, awaited_lane = md5(u.lane),
+             leased_until = now() + make_interval(secs => u.lease),
+             turn = s.turn + (u.lease is null)::integer,
+             finished_at = case when u.state <> 'running' then now() end
+         from unnest($1::uuid[], $2::integer[], $3::text[], $4::bytea[], $5::text[], $6::text[], $7::float8[], $8::boolean[])
+              with ordinality as u (id, fence, state, progress, error, lane, lease, intends_write, ordinal)
+         where s.id = u.id and s.fence = u.fence and s.leased_until is not null
+           and not (u.intends_write and (select cancelled from operations where id = s.operation_id))
+         returning u.ordinal, s.turn",
+    )
+    .column(saves, |save| save.step)
+    .column(saves, |save| save.fence)
+    .column(saves, |save| save.ending().map_or(StepState::Running, |ending| ending.state).as_str())
+    .column(saves, |save| save.sealed_progress.as_deref())
+    .column(saves, |save| save.error.as_ref().and_then(json_text))
+    .column(saves, |save| if let Next::Sleep { awaited_lane, .. } = &save.next { awaited_lane.as_deref() } else { None })
+    .column(saves, |save| if let Next::Hold { lease, .. } = save.next { Some(lease.as_secs_f64()) } else { None })
+    .column(saves, |save| matches!(save.next, Next::Hold { intends_write: true, .. }))
+    .fetch_all(transaction)
+    .await
+}
+
+async fn write_objects(transaction: &mut PgConnection, saves: &[&Save]) -> sqlx::Result<()> {
+    let (mut put, mut removed) = (Vec::new(), Vec::new());
+    for save in saves {
+        for change in &save.objects {
+            match change {
+                ObjectChange::Put { object, sealed } => put.push((save, object, sealed)),
+                ObjectChange::Remove(object) => removed.push(*object),
+            }
+        }
+    }
+    // Removals go first: a new object may take the cloud ID of one that is gone.
+    if !removed.is_empty() {
+        sqlx::query("delete from cloud_objects where id = any($1)").bind(removed).execute(&mut *transaction).await?;
+    }
+    if !put.is_empty() {
+        sqlx::query(
+            "insert into cloud_objects (id, resource_id, project, connection, type, cloud_id, sealed)
+             select * from unnest($1::uuid[], $2::uuid[], $3::text[], $4::text[], $5::text[], $6::text[], $7::bytea[])
+             on conflict (id) do update set connection = excluded.connection, cloud_id = excluded.cloud_id,
+                                            sealed = excluded.sealed, version = cloud_objects.version + 1",
+        )
+        .column(&put, |(_, object, _)| object.id)
+        .column(&put, |(save, ..)| save.resource_id)
+        .column(&put, |(save, ..)| save.project.as_str())
+        .column(&put, |(_, object, _)| object.connection.as_deref())
+        .column(&put, |(_, object, _)| object.kind.as_str())
+        .column(&put, |(_, object, _)| object.cloud_id.as_deref())
+        .column(&put, |(.., sealed)| sealed.as_slice())
+        .execute(transaction)
+        .await?;
+    }
+    Ok(())
+}
+
+/// Wakes the first step that waits for each lane. One that this misses tries again by itself.
+async fn leave_lanes(transaction: &mut PgConnection, saves: &[&Save], aftermath: &mut Aftermath) -> sqlx::Result<()> {
+    let leaving: Vec<_> = saves.iter().filter(|save| save.leaves_lane).map(|save| save.step).collect();
+    if !leaving.is_empty() {
+        let next = sqlx::query_as(
+            "with free as (delete from lanes where step_id = any($1) returning key)
+             update steps set turn = turn + 1, awaited_lane = null
+             where id = any(array(
+                 select next.id from free cross join lateral (
+                     select id from steps where awaited_lane = free.key and leased_until is null
+                     order by id limit 1 for no key update skip locked) next))
+             returning id, turn, priority",
+        );
+        aftermath.wake_now(next.bind(leaving).fetch_all(transaction).await?);
+    }
+    Ok(())
+}
+
+async fn end_steps(transaction: &mut PgConnection, saves: &[&Save], aftermath: &mut Aftermath) -> sqlx::Result<()> {
+    let ends: Vec<_> = saves.iter().filter_map(|save| Some((*save, save.ending()?))).collect();
+    if ends.is_empty() {
+        return Ok(());
+    }
+    let failure = |(save, ending): &(&Save, &Ending)| {
+        save.error.as_ref().filter(|_| ending.unsettles && ending.state == StepState::Failed).and_then(json_text)
+    };
+    let telling: Vec<_> = ends
+        .iter()
+        .filter(|end| end.1.converged.is_some() || end.1.drift.is_some() || failure(end).is_some())
+        .collect();
+    sqlx::query(
+        "update resources r
+         set current_object = coalesce(u.converged, r.current_object),
+             unsettled = r.unsettled and u.converged is null,
+             error = case when u.converged is null then coalesce(u.error::json, r.error) end,
+             drift = case when u.drift is null then r.drift else nullif(u.drift, '[]')::json end
+         from unnest($1::uuid[], $2::uuid[], $3::text[], $4::text[]) as u (id, converged, error, drift)
+         where r.id = u.id",
+    )
+    .column(&telling, |(save, _)| save.resource_id)
+    .column(&telling, |(_, ending)| ending.converged)
+    .column(&telling, |end| failure(end))
+    .column(&telling, |(_, ending)| ending.drift.as_ref().and_then(json_text))
+    .execute(&mut *transaction)
+    .await?;
+
+    for (save, ending) in &ends {
+        aftermath.events.extend(ending.events.iter().cloned());
+        if !ending.warnings.is_empty() {
+            let warn = sqlx::query(
+                "update operations set warnings = warnings || $2 where id = $1 and jsonb_array_length(warnings) < $3",
+            );
+            let limit = crate::model::limits::WARNINGS as i32;
+            warn.bind(save.operation_id).bind(Json(&ending.warnings)).bind(limit).execute(&mut *transaction).await?;
+        }
+    }
+    let ended = ends.iter().map(|(save, ending)| Ended {
+        id: save.step,
+        operation_id: save.operation_id,
+        resource_id: save.resource_id,
+        succeeded: ending.state == StepState::Succeeded,
+        unsettles: ending.unsettles,
+    });
+    aftermath.release(transaction, ended.collect()).await
+}

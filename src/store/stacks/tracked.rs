@@ -1,0 +1,126 @@
+//! Loads resources with their definitions, objects and unfinished steps.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use itertools::Itertools;
+use sqlx::FromRow;
+use uuid::Uuid;
+
+use super::Stacks;
+use crate::plan::tracked::{CloudObject, OpenStep, Tracked};
+use crate::store::{Store, StoreError};
+
+/// Expands to the columns of a [`TrackedRow`], given `resources r`.
+macro_rules! tracked_columns {
+    () => {
+        "r.id, r.name, r.declared, r.revision, r.unsettled, r.drift,
+         (select sealed from definitions where stack_id = r.stack_id and name = r.name and revision = r.revision)
+            as sealed_definition,
+         array(select (id, type, connection, cloud_id, version, sealed) from cloud_objects where resource_id = r.id
+               order by id is not distinct from r.current_object desc, id desc) as objects"
+    };
+}
+pub(super) use tracked_columns;
+
+/// Expands to a query of [`Row`]s that lacks only its condition.
+macro_rules! select_tracked {
+    ($condition:literal) => {
+        concat!(
+            "select ",
+            tracked_columns!(),
+            ", array(select jsonb_build_object(
+                         'id', s.id, 'operation', s.operation_id, 'action', s.action, 'task', s.task,
+                         'started', s.state = 'running', 'waits_for', array(select blocker from waits where waiter = s.id))
+                     from steps s where s.resource_id = r.id and s.finished_at is null) as steps
+             from resources r where ",
+            $condition
+        )
+    };
+}
+
+type ObjectRow = (Uuid, String, Option<String>, Option<String>, i32, Vec<u8>);
+
+#[derive(FromRow)]
+pub(super) struct TrackedRow {
+    id: Uuid,
+    name: String,
+    declared: bool,
+    revision: i32,
+    unsettled: bool,
+    #[sqlx(json(nullable))]
+    drift: Option<Vec<crate::model::stack::Drift>>,
+    sealed_definition: Vec<u8>,
+    objects: Vec<ObjectRow>,
+    #[sqlx(default)]
+    steps: Vec<sqlx::types::Json<OpenStep>>,
+}
+
+impl TrackedRow {
+    pub(super) fn open(self, store: &Store) -> Result<Tracked, StoreError> {
+        let objects = self.objects.into_iter().map(|(id, kind, connection, cloud_id, version, sealed)| {
+            Ok::<_, StoreError>(CloudObject { id, kind, connection, cloud_id, version, record: store.open(&sealed)? })
+        });
+        Ok(Tracked {
+            id: self.id,
+            name: self.name,
+            declared: self.declared,
+            revision: self.revision,
+            definition: store.open(&self.sealed_definition)?,
+            unsettled: self.unsettled,
+            drift: self.drift.unwrap_or_default(),
+            objects: objects.try_collect()?,
+            steps: self.steps.into_iter().map(|step| step.0).collect(),
+        })
+    }
+}
+
+async fn fetch<'q>(
+    store: &Store,
+    query: sqlx::query::QueryAs<'q, sqlx::Postgres, TrackedRow, sqlx::postgres::PgArguments>,
+) -> Result<Vec<Tracked>, StoreError> {
+    use futures::TryStreamExt;
+    query.fetch(store.pool()).err_into().and_then(|row| std::future::ready(row.open(store))).try_collect().await
+}
+
+pub(super) async fn by_ids(store: &Store, ids: &[Uuid]) -> Result<Vec<Option<Arc<Tracked>>>, StoreError> {
+    let query = sqlx::query_as(select_tracked!("r.id = any($1)")).bind(ids.iter().copied().unique().collect_vec());
+    let found: HashMap<_, _> =
+        fetch(store, query).await?.into_iter().map(|tracked| (tracked.id, Arc::new(tracked))).collect();
+    Ok(ids.iter().map(|id| found.get(id).cloned()).collect())
+}
+
+impl Stacks {
+    pub async fn tracked(&self, resource: Uuid) -> Result<Option<Arc<Tracked>>, StoreError> {
+        self.batchers.tracked.call(resource).await?
+    }
+
+    pub async fn all_tracked(&self, stack: Uuid) -> Result<Vec<Tracked>, StoreError> {
+        fetch(&self.store, sqlx::query_as(select_tracked!("r.stack_id = $1 order by r.name")).bind(stack)).await
+    }
+
+    pub async fn tracked_by_name(&self, stack: Uuid, names: &[&str]) -> Result<Vec<Tracked>, StoreError> {
+        let query = sqlx::query_as(select_tracked!("r.stack_id = $1 and r.name = any($2)"));
+        fetch(&self.store, query.bind(stack).bind(names)).await
+    }
+
+    /// A resource, the `others`, the resources that refer to it, and all that those refer to.
+    pub async fn neighbourhood(&self, stack: Uuid, name: &str, others: &[&str]) -> Result<Vec<Tracked>, StoreError> {
+        let query = sqlx::query_as(select_tracked!(
+            "r.id = any(array(
+                with users as (
+                    select source from links where target = (select id from resources where stack_id = $1 and name = $2))
+                select id from resources where stack_id = $1 and name = any($3 || $2)
+                union select source from users
+                union select links.target from users join links using (source)))"
+        ));
+        fetch(&self.store, query.bind(stack).bind(name).bind(others)).await
+    }
+
+    /// Whether any resource or cloud object of the project depends on the connection.
+    pub async fn uses_connection(&self, project: &str, connection: &str) -> Result<bool, StoreError> {
+        let query = "select exists (select from cloud_objects where project = $1 and connection = $2)
+                         or exists (select from resources where project = $1 and connection = $2)";
+        Ok(sqlx::query_scalar(query).bind(project).bind(connection).fetch_one(self.store.pool()).await?)
+    }
+}
