@@ -43,6 +43,7 @@ pub struct AppState(Arc<Services>);
 pub struct Services {
     pub store: Store,
     pub catalogue: Arc<Catalogue>,
+    pub engine: crate::engine::Engine,
     pub auth: auth::Authenticator,
     pub webhooks: crate::webhooks::Settings,
     /// Cancelled when the server begins to drain. Long polls and streams end on it.

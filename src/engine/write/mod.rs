@@ -1,0 +1,268 @@
+//! Accepts writes: read the stack, plan in memory, and commit unless another write got in first.
+
+mod acceptance;
+mod draft;
+mod preview;
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+use serde::Serialize;
+use serde_json::json;
+use uuid::Uuid;
+
+use self::draft::Draft;
+use super::{Engine, Error};
+use crate::document::Parsed;
+use crate::model::access::{Actor, Preconditions, SYSTEM};
+use crate::model::operation::{Operation, OperationKind};
+use crate::model::stack::{DriftPolicy, Labels};
+use crate::model::{Json, Path};
+use crate::plan::{Consent, Sight, drift};
+use crate::store::idempotency::{Answer, Key, Replay};
+use crate::store::stacks::{Acceptance, Accepted, Head, Settings};
+
+/// How often a write is planned again for writes that other servers got in before it.
+const ATTEMPTS: usize = 50;
+
+/// Who writes, and under which `Idempotency-Key`.
+pub struct Author {
+    pub project: String,
+    pub actor: Actor,
+    pub idempotency: Option<Key>,
+}
+
+pub enum Edit {
+    Document(Parsed),
+    Resource {
+        name: String,
+        body: Parsed,
+        literal: bool,
+    },
+    /// A JSON merge patch of the resource as it reads back.
+    Patch {
+        name: String,
+        patch: Json,
+    },
+    Remove {
+        name: String,
+    },
+    Rollback {
+        revision: i32,
+    },
+    Destroy,
+}
+
+#[derive(Default)]
+pub struct WriteOptions {
+    pub consent: Consent,
+    /// Forget what would be deleted.
+    pub retain: bool,
+    pub refresh_lookups: bool,
+    /// The digest of the plan that the caller has reviewed.
+    pub plan: Option<String>,
+    pub preconditions: Preconditions,
+}
+
+pub struct SettingsChange {
+    /// A null value removes its label.
+    pub labels: Option<HashMap<String, Option<String>>>,
+    /// Whether labels that are not mentioned stay.
+    pub merges_labels: bool,
+    pub drift_policy: Option<DriftPolicy>,
+    pub preconditions: Preconditions,
+}
+
+impl Author {
+    /// What to remember under the key, if there is one.
+    pub(super) fn answer(&self, body: &impl Serialize) -> Option<(Key, Answer)> {
+        self.idempotency.clone().map(|key| (key, Answer { status: 202, body: json!(body) }))
+    }
+}
+
+/// Has this server's writes to one stack take turns, so that they do not undo each other's planning.
+#[derive(Default)]
+pub(super) struct Turns(Mutex<HashMap<(String, String), Weak<tokio::sync::Mutex<()>>>>);
+
+impl Turns {
+    async fn take(&self, project: &str, stack: &str) -> tokio::sync::OwnedMutexGuard<()> {
+        let turn = {
+            let mut turns = self.0.lock();
+            if turns.len() == turns.capacity() {
+                turns.retain(|_, turn| turn.strong_count() > 0);
+            }
+            let slot = turns.entry((project.to_owned(), stack.to_owned())).or_default();
+            let turn = slot.upgrade().unwrap_or_default();
+            *slot = Arc::downgrade(&turn);
+            turn
+        };
+        turn.lock_owned().await
+    }
+}
+
+impl Engine {
+    /// Returns once the write is stored, with its jobs and its event.
+    pub async fn write(
+        &self,
+        author: &Author,
+        stack: &str,
+        edit: &Edit,
+        options: &WriteOptions,
+    ) -> Result<Operation, Error> {
+        self.accept(author, stack, || async {
+            let mut draft = Draft::load(self, &author.project, stack, edit, options).await?;
+            draft.forecast(Sight::default(), |draft, forecast| draft.allow(author, forecast)).await
+        })
+        .await
+    }
+
+    /// Checks every resource for drift now, and corrects it if that is the stack's policy.
+    pub async fn refresh(
+        &self,
+        author: &Author,
+        stack: &str,
+        preconditions: &Preconditions,
+    ) -> Result<Operation, Error> {
+        self.accept(author, stack, || self.plan_refresh(author, stack, preconditions, None)).await
+    }
+
+    pub(super) async fn correct(
+        &self,
+        project: &str,
+        stack: &str,
+        resources: &HashSet<Uuid>,
+    ) -> Result<Operation, Error> {
+        let author = Author { project: project.to_owned(), actor: SYSTEM.to_owned(), idempotency: None };
+        let unconditional = Preconditions::default();
+        self.accept(&author, stack, || self.plan_refresh(&author, stack, &unconditional, Some(resources))).await
+    }
+
+    async fn plan_refresh(
+        &self,
+        author: &Author,
+        stack: &str,
+        preconditions: &Preconditions,
+        only: Option<&HashSet<Uuid>>,
+    ) -> Result<(Acceptance, Operation), Error> {
+        let head = self.head(&author.project, stack).await?;
+        check(preconditions, Some(&head.row.etag()))?;
+        let tracked = self.stacks.all_tracked(head.row.id).await?;
+        let chosen = |tracked: &crate::plan::tracked::Tracked| only.is_none_or(|only| only.contains(&tracked.id));
+        let schedule = drift::schedule(
+            &self.catalogue,
+            &tracked,
+            chosen,
+            head.row.drift_policy == DriftPolicy::Correct,
+            Uuid::now_v7,
+        );
+        Ok(acceptance::begin(
+            author,
+            stack,
+            Some(&head),
+            OperationKind::Refresh,
+            head.row.revision,
+            schedule,
+            Vec::new(),
+        ))
+    }
+
+    async fn accept<Planning>(
+        &self,
+        author: &Author,
+        stack: &str,
+        plan: impl Fn() -> Planning,
+    ) -> Result<Operation, Error>
+    where
+        Planning: Future<Output = Result<(Acceptance, Operation), Error>>,
+    {
+        let _turn = self.turns.take(&author.project, stack).await;
+        for _ in 0..ATTEMPTS {
+            if let Some(operation) = self.replayed_operation(author).await? {
+                return Ok(operation);
+            }
+            let (acceptance, operation) = match plan().await {
+                Ok(planned) => planned,
+                // The refusal may be only that the same request has just been accepted elsewhere.
+                Err(refusal) => return self.replayed_operation(author).await?.ok_or(refusal),
+            };
+            if self.stacks.accept(acceptance).await? == Accepted::Committed {
+                return Ok(operation);
+            }
+        }
+        Err(Error::Contended)
+    }
+
+    /// The answer that this request has had before, if any.
+    pub(super) async fn replayed(&self, author: &Author) -> Result<Option<Json>, Error> {
+        let Some(key) = &author.idempotency else { return Ok(None) };
+        match self.store.replay(key).await? {
+            Replay::Fresh => Ok(None),
+            Replay::Answered(answer) => Ok(Some(answer.body)),
+            Replay::Mismatch => Err(Error::IdempotencyKeyReused),
+        }
+    }
+
+    async fn replayed_operation(&self, author: &Author) -> Result<Option<Operation>, Error> {
+        let answer = self.replayed(author).await?;
+        answer.map(|answer| serde_json::from_value(answer).map_err(|_| Error::IdempotencyKeyReused)).transpose()
+    }
+
+    /// Returns the stack as it is afterwards.
+    pub async fn change_settings(&self, author: &Author, stack: &str, change: &SettingsChange) -> Result<Head, Error> {
+        let _turn = self.turns.take(&author.project, stack).await;
+        for _ in 0..ATTEMPTS {
+            let head = self.head(&author.project, stack).await?;
+            if self.replayed(author).await?.is_some() {
+                return Ok(head);
+            }
+            check(&change.preconditions, Some(&head.row.etag()))?;
+            let settings = Settings {
+                labels: change.applied_to(&head.row.labels)?,
+                drift_policy: change.drift_policy.unwrap_or(head.row.drift_policy),
+            };
+            if self
+                .stacks
+                .change_settings(&author.project, &author.actor, &head.row, &settings, author.answer(&()))
+                .await?
+            {
+                return self.head(&author.project, stack).await;
+            }
+        }
+        Err(Error::Contended)
+    }
+}
+
+impl SettingsChange {
+    fn applied_to(&self, current: &Labels) -> Result<Labels, Error> {
+        const MOST: usize = 64;
+        const LONGEST: usize = 255;
+
+        let Some(given) = &self.labels else { return Ok(current.clone()) };
+        let mut labels = if self.merges_labels { current.clone() } else { Labels::new() };
+        let path = || Path::default().key("labels");
+        for (key, value) in given {
+            if key.is_empty()
+                || key.contains('=')
+                || [Some(key), value.as_ref()].iter().flatten().any(|text| text.len() > LONGEST)
+            {
+                let rule = format!(
+                    "a label's key is not empty and has no `=`; key and value are at most {LONGEST} bytes each"
+                );
+                return Err(Error::invalid(path(), rule));
+            }
+            match value {
+                Some(value) => labels.insert(key.clone(), value.clone()),
+                None => labels.remove(key),
+            };
+        }
+        if labels.len() > MOST {
+            return Err(Error::invalid(path(), format!("a stack has at most {MOST} labels")));
+        }
+        Ok(labels)
+    }
+}
+
+fn check(preconditions: &Preconditions, etag: Option<&str>) -> Result<(), Error> {
+    if preconditions.allow(etag) { Ok(()) } else { Err(Error::PreconditionFailed) }
+}

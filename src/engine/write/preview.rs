@@ -1,0 +1,116 @@
+//! A plan that is only shown, made against the cloud as it is now.
+
+use std::collections::{HashMap, HashSet};
+
+use futures::future::try_join_all;
+use itertools::Itertools;
+use uuid::Uuid;
+
+use super::draft::Draft;
+use super::{Edit, WriteOptions};
+use crate::engine::sessions::observe;
+use crate::engine::{Engine, Error};
+use crate::model::stack::Plan;
+use crate::model::{Live, Purpose, Value};
+use crate::plan::tracked::{CloudObject, Record};
+use crate::plan::{Forecast, Sight, listed};
+
+impl Engine {
+    /// Stores nothing.
+    pub async fn preview(
+        &self,
+        project: &str,
+        stack: &str,
+        edit: &Edit,
+        options: &WriteOptions,
+        refresh: bool,
+    ) -> Result<Plan, Error> {
+        let mut draft = Draft::load(self, project, stack, edit, options).await?;
+        let mut sight = Sight { preview: true, fresh: false, importable: None };
+        let mut importable = HashMap::new();
+        // A document with faults is refused without a word to the cloud.
+        if refresh && draft.document.faults.is_empty() {
+            draft.read_tracked().await?;
+            sight.fresh = true;
+            if draft.document.resources.values().any(|definition| definition.options.import.is_some()) {
+                let imports = draft.forecast(sight, |_, forecast| Ok(imports(&forecast))).await?;
+                importable = draft.read_importable(imports).await?;
+            }
+        }
+        let sight = Sight { importable: sight.fresh.then_some(&importable), ..sight };
+        draft
+            .forecast(sight, |draft, forecast| {
+                let mut plan = draft.plan(&forecast);
+                let protected = forecast.protected();
+                if !protected.is_empty() {
+                    plan.warnings
+                        .push(format!("this would be refused, since `protect` is set on {}", listed(&protected)));
+                }
+                Ok(plan)
+            })
+            .await
+    }
+}
+
+fn imports(forecast: &Forecast<'_>) -> Vec<CloudObject> {
+    let importing = forecast.decisions.iter().filter(|decision| decision.import.is_some());
+    importing
+        .filter_map(|decision| {
+            Some(CloudObject {
+                id: decision.id,
+                kind: decision.definition?.kind.clone(),
+                connection: decision.connection.clone(),
+                cloud_id: decision.import.clone(),
+                version: 0,
+                record: Record { applied: decision.inputs.clone(), ..Record::default() },
+            })
+        })
+        .collect()
+}
+
+impl Draft<'_> {
+    /// Brings the tracked objects up to date, in memory, and leaves out those that are gone.
+    async fn read_tracked(&mut self) -> Result<(), Error> {
+        let at_rest = self.tracked.iter().filter(|tracked| tracked.running().next().is_none());
+        let mut lives = self.read(at_rest.flat_map(|tracked| &tracked.objects)).await?;
+        let catalogue = &self.engine.catalogue;
+        let mut gone = HashSet::new();
+        for object in self.tracked.iter_mut().flat_map(|tracked| &mut tracked.objects) {
+            match (lives.remove(&object.id), catalogue.resource(&object.kind)) {
+                (Some(Some(live)), Some(kind)) if object.owns(kind, &live) => object.observe(kind, &live),
+                (Some(_), _) => drop(gone.insert(object.id)),
+                (None, _) => {}
+            }
+        }
+        self.tracked.iter_mut().for_each(|tracked| tracked.objects.retain(|object| !gone.contains(&object.id)));
+        Ok(())
+    }
+
+    async fn read_importable(&self, imports: Vec<CloudObject>) -> Result<HashMap<String, Value>, Error> {
+        let mut lives = self.read(imports.iter()).await?;
+        let found = imports.into_iter().filter_map(|mut object| {
+            object.observe(self.engine.catalogue.resource(&object.kind)?, &lives.remove(&object.id)??);
+            Some((object.cloud_id?, object.record.reported))
+        });
+        Ok(found.collect())
+    }
+
+    /// Reads each type through each connection at once.
+    async fn read(&self, objects: impl Iterator<Item = &CloudObject>) -> Result<HashMap<Uuid, Option<Live>>, Error> {
+        let groups = objects.into_group_map_by(|object| (&object.connection, &object.kind)).into_values();
+        let read = try_join_all(groups.map(|objects| self.read_alike(objects)).collect_vec()).await?;
+        Ok(read.into_iter().flatten().collect())
+    }
+
+    async fn read_alike(&self, objects: Vec<&CloudObject>) -> Result<Vec<(Uuid, Option<Live>)>, Error> {
+        let Some(kind) = self.engine.catalogue.resource(&objects[0].kind) else { return Ok(Vec::new()) };
+        let session = self.engine.sessions.get(self.project, &self.connections, objects[0].connection.as_deref())?;
+        let targets = objects.iter().map(|object| object.target(kind, &object.record.applied)).collect_vec();
+        let looks = observe(&*session.driver(kind.token)?, &targets, Purpose::Request).await;
+        let read = objects.iter().zip(looks).map(|(object, look)| match look {
+            Ok(live) => Ok((object.id, live)),
+            Err(error) => Err(session.secrets([&object.record.applied]).scrub_error(error).into()),
+        });
+        read.collect()
+    }
+}
