@@ -1,28 +1,88 @@
-//! Azure.
+//! Azure: one Resource Manager client (`arm`), one driver (`driver`), and a declaration per type (see `kind`).
 
-use std::sync::Arc;
+mod arm;
+mod client_config;
+mod driver;
+mod edit;
+mod fabric;
+mod find;
+mod id;
+mod kind;
+mod network;
+mod part;
+mod place;
+mod properties;
+mod resource_group;
+mod scale_set;
+
+use std::sync::{Arc, LazyLock};
+
+use async_trait::async_trait;
+
+use arm::{Arm, SignIn};
+use driver::ArmDriver;
+use kind::ArmType;
 
 use super::budget::Budget;
-use super::http::invalid_connection;
-use crate::model::connection::AzureSettings;
-use crate::model::{Account, CloudError, Fault, LookupType, ResourceType};
+use super::http::{self, Http};
+use crate::model::connection::{AzureIdentity, AzureSettings, Cloud};
+use crate::model::{Account, CloudError, Driver, Fault, LookupType, Object, Path, ResourceType};
+
+static DECLARED: LazyLock<Vec<ArmType>> = LazyLock::new(|| {
+    let own = [resource_group::declare()];
+    own.into_iter().chain(network::types()).chain(fabric::types()).collect()
+});
 
 pub fn types() -> Vec<ResourceType> {
-    Vec::new()
+    DECLARED.iter().map(ArmType::resource_type).collect()
 }
 
 pub fn lookups() -> Vec<LookupType> {
-    Vec::new()
-}
-
-pub fn check(_settings: &AzureSettings) -> Vec<Fault> {
-    Vec::new()
-}
-
-pub fn connect(_settings: &AzureSettings, _budget: Arc<Budget>) -> Result<Arc<dyn Account>, CloudError> {
-    Err(invalid_connection("this build has no client for the cloud"))
+    vec![client_config::declare()]
 }
 
 pub fn resource_manager(settings: &AzureSettings) -> &str {
     settings.endpoints.as_ref().map_or("https://management.azure.com", |own| &own.resource_manager)
+}
+
+pub fn check(settings: &AzureSettings) -> Vec<Fault> {
+    let AzureSettings { subscription_id, tenant_id, client_id, client_secret, identity, .. } = settings;
+    let is_guid = |text: &String| text.parse::<uuid::fmt::Hyphenated>().is_ok();
+    let is_managed = *identity == Some(AzureIdentity::Managed);
+    let rules = [
+        ("subscriptionId", is_guid(subscription_id), "must be a GUID"),
+        ("tenantId", is_guid(tenant_id), "must be a GUID"),
+        ("clientId", client_id.as_ref().is_none_or(is_guid), "must be a GUID"),
+        ("clientId", client_id.is_some() || is_managed, "is required, unless `identity` is `managed`"),
+        (
+            "clientSecret",
+            client_secret.is_some() != identity.is_some(),
+            "give exactly one of `clientSecret` and `identity`",
+        ),
+        ("clientSecret", client_secret.as_ref().is_none_or(|secret| !secret.0.is_empty()), "cannot be empty"),
+    ];
+    let broken = rules.into_iter().filter(|(_, holds, _)| !holds);
+    broken.map(|(field, _, message)| Fault::new(Path::default().key(field), message)).collect()
+}
+
+pub fn connect(settings: &AzureSettings, budget: Arc<Budget>) -> Result<Arc<dyn Account>, CloudError> {
+    let http = Http::new(Cloud::Azure, settings.ca_certificate.as_deref())?;
+    let sign_in = SignIn::new(settings, Arc::new(http.client().clone()), None)?;
+    let endpoint = http::endpoint(resource_manager(settings))?;
+    Ok(Arc::new(Arm::new(endpoint, settings.subscription_id.clone(), http, sign_in, budget)))
+}
+
+#[async_trait]
+impl Account for Arm {
+    fn driver(&self, token: &str) -> Option<Arc<dyn Driver>> {
+        let kind = DECLARED.iter().find(|kind| kind.token == token)?;
+        Some(Arc::new(ArmDriver { arm: self.clone(), kind }))
+    }
+
+    async fn lookup(&self, token: &str, _arguments: &Object) -> Result<Object, CloudError> {
+        match token {
+            client_config::TOKEN => client_config::answer(self).await,
+            _ => Err(CloudError::permanent("UnknownLookup", format!("{token} is not an Azure lookup"))),
+        }
+    }
 }

@@ -28,7 +28,11 @@ pub fn overlay(block: &Block, inputs: &Object, body: &mut Json) {
         let Some(value) = inputs.get(property.name) else { continue };
         let slot = slot(body, path_of(property));
         match property.wire.codec {
-            Some(codec) => *slot = (codec.to_wire)(fresh(&property.shape, value)),
+            Some(codec) => {
+                let mut plain = if slot.is_null() { Json::Null } else { (codec.from_wire)(slot.take()) };
+                write(&property.shape, value, &mut plain);
+                *slot = (codec.to_wire)(plain);
+            }
             None => write(&property.shape, value, slot),
         }
     }
