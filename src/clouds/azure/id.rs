@@ -55,10 +55,13 @@ pub fn top_level(id: &str) -> Option<&str> {
     group(id).and_then(|_| prefix(id, 8))
 }
 
-/// The provider that serves it.
-pub fn namespace(id: &str) -> Option<&str> {
+/// Its type, such as `Microsoft.Network/virtualNetworks/subnets`. A group or subscription has none.
+pub fn kind(id: &str) -> Option<String> {
     let all = segments(id)?;
-    all.chunks_exact(2).rfind(|pair| pair[0].eq_ignore_ascii_case("providers")).map(|pair| pair[1])
+    let pairs: Vec<_> = all.chunks_exact(2).collect();
+    let provider = pairs.iter().rposition(|pair| pair[0].eq_ignore_ascii_case("providers"))?;
+    let types = pairs[provider + 1..].iter().map(|pair| pair[0]);
+    Some([pairs[provider][1]].into_iter().chain(types).collect::<Vec<_>>().join("/"))
 }
 
 fn prefix(id: &str, segments: usize) -> Option<&str> {

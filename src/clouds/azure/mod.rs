@@ -1,11 +1,13 @@
 //! Azure: one Resource Manager client (`arm`), one driver (`driver`), and a declaration per type (see `kind`).
 
 mod arm;
+mod autoscale;
 mod client_config;
 mod driver;
 mod edit;
 mod fabric;
 mod find;
+mod generic;
 mod id;
 mod kind;
 mod network;
@@ -14,6 +16,8 @@ mod place;
 mod properties;
 mod resource_group;
 mod scale_set;
+#[cfg(test)]
+mod tests;
 
 use std::sync::{Arc, LazyLock};
 
@@ -29,12 +33,12 @@ use crate::model::connection::{AzureIdentity, AzureSettings, Cloud};
 use crate::model::{Account, CloudError, Driver, Fault, LookupType, Object, Path, ResourceType};
 
 static DECLARED: LazyLock<Vec<ArmType>> = LazyLock::new(|| {
-    let own = [resource_group::declare()];
+    let own = [resource_group::declare(), scale_set::declare(), autoscale::declare()];
     own.into_iter().chain(network::types()).chain(fabric::types()).collect()
 });
 
 pub fn types() -> Vec<ResourceType> {
-    DECLARED.iter().map(ArmType::resource_type).collect()
+    DECLARED.iter().map(ArmType::resource_type).chain([generic::declare()]).collect()
 }
 
 pub fn lookups() -> Vec<LookupType> {
@@ -75,6 +79,9 @@ pub fn connect(settings: &AzureSettings, budget: Arc<Budget>) -> Result<Arc<dyn 
 #[async_trait]
 impl Account for Arm {
     fn driver(&self, token: &str) -> Option<Arc<dyn Driver>> {
+        if token == generic::TOKEN {
+            return Some(Arc::new(generic::GenericDriver(self.clone())));
+        }
         let kind = DECLARED.iter().find(|kind| kind.token == token)?;
         Some(Arc::new(ArmDriver { arm: self.clone(), kind }))
     }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::arm::{Call, health};
 use super::edit::{Edit, writable};
 use super::id;
-use super::place::{Place, within};
+use super::place::{Place, expected, within};
 use crate::clouds::wire::{self, at, items_at, text_at};
 use crate::model::{Addressing, CloudError, ErrorClass, Health, Json, Purpose, Receipt, Scope, Value, Write};
 
@@ -127,7 +127,7 @@ impl Addressing for PartAddressing {
                 .and_then(|(parent, referenced)| self.join(scope, parent, Some(&name_after(referenced)?)))
                 .ok_or_else(|| format!("{parent_form}|{{{property}}}")),
         };
-        within(scope, joined?)
+        within(scope, joined.map_err(|form| expected(&form))?)
     }
 
     fn lane(&self, id: Option<&str>, inputs: &Value) -> Option<String> {

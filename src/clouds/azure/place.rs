@@ -22,10 +22,6 @@ impl Place {
         Self { in_lane: pattern.len() > 6, pattern, parent_id: None }
     }
 
-    pub fn is_group(&self) -> bool {
-        self.pattern.len() == 2
-    }
-
     /// The place of the resources that these are children of.
     pub fn parent(&self) -> Self {
         Self { pattern: self.pattern[..self.pattern.len() - 2].to_vec(), parent_id: None, in_lane: self.in_lane }
@@ -87,12 +83,16 @@ fn property(part: &str) -> Option<&str> {
     part.strip_prefix('{')?.strip_suffix('}')
 }
 
+pub fn expected(form: &str) -> String {
+    format!("must have the form {form}")
+}
+
 /// An imported ID, which must be where the connection can reach it.
 pub fn within(scope: &Scope, id: String) -> Result<String, String> {
     if id::is_in_subscription(&id, &scope.home) {
         Ok(id)
     } else {
-        Err(format!("an ID in the connection's subscription, {}", scope.home))
+        Err(format!("must be an ID in the connection's subscription, {}", scope.home))
     }
 }
 
@@ -102,7 +102,7 @@ impl Addressing for Place {
     }
 
     fn import(&self, scope: &Scope, given: &str) -> Result<String, String> {
-        within(scope, self.respell(given.trim().trim_end_matches('/')).ok_or_else(|| self.form())?)
+        within(scope, self.respell(given.trim().trim_end_matches('/')).ok_or_else(|| expected(&self.form()))?)
     }
 
     fn lane(&self, id: Option<&str>, _inputs: &Value) -> Option<String> {

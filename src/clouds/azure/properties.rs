@@ -13,6 +13,15 @@ pub const REFERENCES: Codec = Codec {
     from_wire: |references| each(references, |reference| at(&reference, "id").clone()),
 };
 
+/// A list of IDs, which ARM wants as the keys of an object.
+pub const AS_KEYS: Codec = Codec {
+    to_wire: |ids| {
+        let ids = ids.as_array().into_iter().flatten().filter_map(Json::as_str);
+        ids.map(|id| (id.to_owned(), json!({}))).collect()
+    },
+    from_wire: |map| map.as_object().into_iter().flatten().map(|(id, _)| id.as_str()).collect(),
+};
+
 /// A list of at most one, which ARM wants bare.
 pub const BARE: Codec = Codec { to_wire: first, from_wire: |item| json!([item]) };
 
@@ -77,6 +86,13 @@ pub fn edge_zone() -> Property {
 /// Another resource's ID.
 pub fn resource_id(name: &'static str) -> Property {
     text(name).check(id::is_id, "an Azure resource ID, starting `/subscriptions/`").case_blind()
+}
+
+/// The ID of a network resource of one type, such as `virtualNetworks/subnets`.
+pub fn id_of_a(name: &'static str, kind: &'static str) -> Property {
+    let types: String = kind.split('/').map(|own| format!("/{own}/[^/]+")).collect();
+    let pattern = format!(r"(?i)^/subscriptions/[^/]+/resourceGroups/[^/]+/providers/Microsoft\.Network{types}$");
+    resource_id(name).pattern(&pattern, format!("the ID of a resource of type Microsoft.Network/{kind}").leak())
 }
 
 /// The IDs of other resources.

@@ -9,7 +9,7 @@ mod write;
 pub use read::{from_wire, read_value};
 pub use write::{overlay, put, to_wire};
 
-use crate::model::schema::{Codec, Property};
+use crate::model::schema::{Codec, Property, Shape};
 use crate::model::{Json, Object};
 
 /// A number or flag that the cloud wants as text. Reading converts by the schema anyway.
@@ -21,8 +21,14 @@ pub const AS_TEXT: Codec = Codec {
 /// The same properties, with `prefix` before their wire paths. The joined paths are never freed, so call it from a
 /// declaration that is built once.
 pub fn under(prefix: &'static str, properties: impl IntoIterator<Item = Property>) -> Vec<Property> {
-    let moved = |property: Property| match path_of(&property) {
-        "" => property.wire(prefix),
+    let moved = |mut property: Property| match path_of(&property) {
+        // Its members move instead, so that removing the block does not clear all that is at `prefix`.
+        "" => {
+            if let Shape::Block(block) = &mut property.shape {
+                block.properties = under(prefix, std::mem::take(&mut block.properties));
+            }
+            property
+        }
         path => property.wire(format!("{prefix}.{path}").leak()),
     };
     properties.into_iter().map(moved).collect()
@@ -44,13 +50,21 @@ pub fn items_at<'a>(body: &'a Json, path: &str) -> &'a [Json] {
     at(body, path).as_array().map_or(&[], Vec::as_slice)
 }
 
+pub fn items_mut<'a>(body: &'a mut Json, path: &str) -> &'a mut [Json] {
+    at_mut(body, path).and_then(Json::as_array_mut).map_or(&mut [], Vec::as_mut_slice)
+}
+
+fn at_mut<'a>(body: &'a mut Json, path: &str) -> Option<&'a mut Json> {
+    keys(path).try_fold(body, |value, key| {
+        let members = value.as_object_mut()?;
+        members.get_mut(&spelling(members, key))
+    })
+}
+
 /// Takes out what lies at a dotted path.
 pub fn take(body: &mut Json, path: &str) -> Json {
     let (parents, last) = path.rsplit_once('.').unwrap_or(("", path));
-    let parent = keys(parents).try_fold(body, |value, key| {
-        let members = value.as_object_mut()?;
-        members.get_mut(&spelling(members, key))
-    });
+    let parent = at_mut(body, parents);
     parent
         .and_then(Json::as_object_mut)
         .and_then(|members| members.remove(&spelling(members, last)))

@@ -178,7 +178,8 @@ impl Arm {
         let passing = |error| CloudError { class: ErrorClass::Transient, ..error };
         let group_is_new =
             || id::group(path).is_some_and(|group| self.0.new_groups.contains_key(&group.to_lowercase()));
-        match (error.code.as_str(), id::namespace(path)) {
+        let kind = id::kind(path);
+        match (error.code.as_str(), kind.as_ref().and_then(|kind| kind.split('/').next())) {
             ("MissingSubscriptionRegistration", Some(namespace)) => match self.register(namespace).await {
                 Ok(delay) => passing(error).retry_after(delay),
                 Err(refusal) => CloudError { message: format!("{} {}", error.message, refusal.message), ..refusal },
