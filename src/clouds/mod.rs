@@ -7,6 +7,7 @@ pub mod azure;
 pub mod budget;
 pub mod gcp;
 pub mod http;
+mod pace;
 pub mod random;
 mod settings;
 pub mod wire;
