@@ -2,104 +2,15 @@
 
 use std::collections::{HashMap, HashSet};
 
-use petgraph::algo::kosaraju_scc;
-use petgraph::graph::DiGraph;
-use uuid::Uuid;
-
 use super::compare::{Adoption, Difference, Leeway, Sides, compare};
+use super::decision::{Decision, planned_view, standing_view};
 use super::retirement::{Clearance, Retirement};
-use super::tracked::{CloudObject, Tracked, view};
-use super::{Forecast, Request, inputs, naming, shapes};
+use super::roster::{dependency_order, identify};
+use super::tracked::{CloudObject, Tracked};
+use super::{Forecast, Request, inputs, naming, resource_path, shapes};
 use crate::document::{Definition, Evaluator};
 use crate::model::operation::Action;
-use crate::model::stack::{Change, Diff};
-use crate::model::{Fault, Json, Path, ResourceType, Review, Scope, Transition, Value, nearest};
-
-/// What a write will do with one resource.
-pub struct Decision<'a> {
-    pub id: Uuid,
-    pub name: &'a str,
-    pub tracked: Option<&'a Tracked>,
-    /// `None` if it is leaving the stack.
-    pub definition: Option<&'a Definition>,
-    pub connection: Option<String>,
-    pub action: Action,
-    /// Whether it needs consent.
-    pub destructive: bool,
-    /// The cloud ID to adopt.
-    pub import: Option<String>,
-    pub inputs: Value,
-    pub(super) differences: Vec<Difference>,
-    /// The object that lives on.
-    pub(super) kept: Option<&'a CloudObject>,
-    pub(super) retirement: Retirement<'a>,
-    pub(super) generated_name: Option<String>,
-    pub(super) cloud_id: Option<String>,
-    pub(super) claim: Option<String>,
-}
-
-impl<'a> Decision<'a> {
-    fn new(id: Uuid, name: &'a str, tracked: Option<&'a Tracked>, definition: Option<&'a Definition>) -> Self {
-        Self {
-            id,
-            name,
-            tracked,
-            definition,
-            connection: None,
-            action: Action::None,
-            destructive: false,
-            import: None,
-            inputs: Value::Null,
-            differences: Vec::new(),
-            kept: None,
-            retirement: Retirement::default(),
-            generated_name: None,
-            cloud_id: None,
-            claim: None,
-        }
-    }
-
-    /// Its new definition, or else its last.
-    pub fn latest(&self) -> Option<&'a Definition> {
-        self.definition.or(self.tracked.map(|tracked| &tracked.definition))
-    }
-
-    /// Whether the write gives it a definition that it does not have yet.
-    pub fn is_redefined(&self) -> bool {
-        let has = |definition: &Definition| {
-            self.tracked.is_some_and(|tracked| {
-                tracked.declared && tracked.name == self.name && tracked.definition == *definition
-            })
-        };
-        self.definition.is_some_and(|definition| !has(definition))
-    }
-
-    pub(super) fn change(&self) -> Option<Change> {
-        let set = |(name, value): (&String, &Value)| Diff {
-            path: name.clone(),
-            before: Json::Null,
-            after: value.masked(),
-            forces_replacement: false,
-        };
-        let diff = match self.action {
-            Action::None => return None,
-            Action::Create => self.inputs.as_map().into_iter().flatten().map(set).collect(),
-            _ => self.differences.iter().map(Difference::as_diff).collect(),
-        };
-        let kind = self.latest()?.kind.clone();
-        Some(Change { resource: self.name.to_owned(), kind, action: self.action, destructive: self.destructive, diff })
-    }
-
-    /// Protection has to be lifted by a write of its own, so the stored definition counts as well as the new one.
-    pub(super) fn is_protected(&self) -> bool {
-        let stored = self.tracked.map(|tracked| &tracked.definition);
-        self.definition.into_iter().chain(stored).any(|definition| definition.options.protect)
-    }
-
-    pub(super) fn breaches_protection(&self) -> bool {
-        self.is_protected() && (self.destructive || !self.retirement.objects.is_empty())
-    }
-}
+use crate::model::{Fault, Path, ResourceType, Review, Scope, Transition, Value, nearest};
 
 pub(super) fn decide<'a>(request: &Request<'a>) -> Forecast<'a> {
     let mut faults = Vec::new();
@@ -125,59 +36,6 @@ pub(super) fn decide<'a>(request: &Request<'a>) -> Forecast<'a> {
             return Forecast { wanted: evaluator.wanted, used: evaluator.used, ..forecast };
         }
     }
-}
-
-pub(super) fn resource_path(name: &str) -> Path {
-    Path::default().key("resources").key(name)
-}
-
-fn dependency_order<'a>(request: &Request<'a>, faults: &mut Vec<Fault>) -> Vec<(&'a str, &'a Definition)> {
-    let mut graph = DiGraph::<_, ()>::new();
-    // In reverse, so that independent resources come out in order of name.
-    let nodes: HashMap<_, _> =
-        request.desired.iter().rev().map(|(name, definition)| (*name, graph.add_node((*name, *definition)))).collect();
-    for (name, definition) in request.desired {
-        for needed in definition.references.iter().filter_map(|reference| nodes.get(reference.as_str())) {
-            graph.add_edge(*needed, nodes[name], ());
-        }
-    }
-    let groups = kosaraju_scc(&graph);
-    for group in groups.iter().filter(|group| group.len() > 1 || graph.contains_edge(group[0], group[0])) {
-        let names: Vec<_> = group.iter().map(|node| graph[*node].0).collect();
-        let blamed = names.iter().find(|name| request.focus.includes(name)).unwrap_or(&names[0]);
-        faults.push(Fault::new(resource_path(blamed), format!("is part of a cycle of references: {}", listed(&names))));
-    }
-    groups.into_iter().flatten().rev().map(|node| graph[node]).collect()
-}
-
-/// A few names, for a message.
-pub fn listed(names: &[impl AsRef<str>]) -> String {
-    const SHOWN: usize = 20;
-    let shown: Vec<_> = names.iter().take(SHOWN).map(|name| format!("`{}`", name.as_ref())).collect();
-    let more = names.len().saturating_sub(SHOWN);
-    shown.join(", ") + &if more > 0 { format!(" and {more} more") } else { String::new() }
-}
-
-/// The stored resource that each desired one continues: its namesake, or one that an alias names.
-fn identify<'a>(request: &Request<'a>, faults: &mut Vec<Fault>) -> HashMap<&'a str, &'a Tracked> {
-    let mut unclaimed: HashMap<_, _> = request.tracked.iter().map(|tracked| (tracked.name.as_str(), tracked)).collect();
-    let mut identities: HashMap<_, _> =
-        request.desired.keys().filter_map(|name| Some((*name, unclaimed.remove(name)?))).collect();
-    let mut aliased = HashMap::new();
-    for (name, definition) in request.desired {
-        let path = || resource_path(name).key("options").key("aliases");
-        for alias in &definition.options.aliases {
-            if let Some(other) = aliased.get(alias).filter(|other| *other != name) {
-                faults.push(Fault::new(path(), format!("`{alias}` is already an alias of `{other}`")));
-            } else if !identities.contains_key(name)
-                && let Some(tracked) = unclaimed.remove(alias.as_str())
-            {
-                identities.insert(name, tracked);
-                aliased.insert(alias, *name);
-            }
-        }
-    }
-    identities
 }
 
 struct Pass<'a, 'p> {
@@ -461,7 +319,10 @@ impl<'a> Pass<'a, '_> {
         }
         for object in &decision.retirement.objects {
             if let Some(kind) = self.request.catalogue.resource(&object.kind) {
-                self.review(decision.name, kind, object.view(kind), None);
+                let refusals = self.review(decision.name, kind, object.view(kind), None).into_iter();
+                let reasons =
+                    refusals.map(|refusal| format!("`{}` cannot be deleted: {}", decision.name, refusal.message));
+                self.forecast.conflicts.extend(reasons);
             }
         }
         if decision.retirement.first && decision.definition.is_some() {
@@ -480,16 +341,6 @@ impl<'a> Pass<'a, '_> {
     }
 }
 
-impl Request<'_> {
-    pub(super) fn connection(&self, name: Option<&str>) -> Option<&crate::model::connection::Connection> {
-        self.connections.iter().find(|connection| Some(connection.name.as_str()) == name)
-    }
-
-    fn account(&self, connection: Option<&str>) -> Option<&str> {
-        self.connection(connection).map(|connection| connection.account.as_str())
-    }
-}
-
 fn fixed(what: &str, before: &str, after: &str) -> Difference {
     Difference {
         path: Path::default().key(what),
@@ -499,33 +350,4 @@ fn fixed(what: &str, before: &str, after: &str) -> Difference {
         drops_data: false,
         lowers_capacity: false,
     }
-}
-
-/// The view of a resource that this write leaves alone.
-fn standing_view(kind: &ResourceType, tracked: &Tracked) -> Value {
-    let being_replaced = tracked.steps.iter().any(|step| step.action == Action::Replace && step.task.converges());
-    match tracked.current() {
-        Some(object) if !being_replaced && object.kind == kind.token => object.view(kind),
-        _ => Value::Unknown,
-    }
-}
-
-fn planned_view(kind: &ResourceType, decision: &Decision<'_>) -> Value {
-    let Some(kept) = decision.kept else {
-        return view(kind, &decision.inputs, &Value::Null, decision.cloud_id.as_deref());
-    };
-    let mut reported = kept.record.reported.clone();
-    if let Value::Map(members) = &mut reported {
-        let updating = decision.action == Action::Update || kept.record.attempted.is_some();
-        for property in &kind.schema.properties {
-            let dropped =
-                !kept.record.applied.get(property.name).is_null() && decision.inputs.get(property.name).is_null();
-            if property.volatile && updating {
-                members.insert(property.name.to_owned(), Value::Unknown);
-            } else if dropped && !property.kept {
-                members.remove(property.name);
-            }
-        }
-    }
-    view(kind, &decision.inputs, &reported, decision.cloud_id.as_deref())
 }

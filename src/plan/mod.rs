@@ -5,11 +5,13 @@
 
 pub mod compare;
 mod decide;
+mod decision;
 pub mod drift;
 pub mod inputs;
 pub mod naming;
 mod order;
 mod retirement;
+mod roster;
 pub mod secrets;
 mod shapes;
 pub mod task;
@@ -21,7 +23,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use uuid::Uuid;
 
-pub use decide::{Decision, listed};
+pub use decision::Decision;
 pub use order::{NewStep, Schedule, Wait};
 pub use retirement::object_claim;
 pub use shapes::{block_inputs, hold_ignored, overlay};
@@ -30,7 +32,7 @@ use self::tracked::Tracked;
 use crate::document::{Definition, Expr, Lookup, Pins};
 use crate::model::connection::Connection;
 use crate::model::stack::Change;
-use crate::model::{Catalogue, Fault, Value};
+use crate::model::{Catalogue, Fault, Path, Value};
 
 pub struct Request<'a> {
     pub catalogue: &'a Catalogue,
@@ -49,6 +51,16 @@ pub struct Request<'a> {
     pub retain: bool,
     pub sight: Sight<'a>,
     pub new_id: &'a (dyn Fn() -> Uuid + Sync),
+}
+
+impl Request<'_> {
+    fn connection(&self, name: Option<&str>) -> Option<&Connection> {
+        self.connections.iter().find(|connection| Some(connection.name.as_str()) == name)
+    }
+
+    fn account(&self, connection: Option<&str>) -> Option<&str> {
+        self.connection(connection).map(|connection| connection.account.as_str())
+    }
 }
 
 /// The resources that a write is about. Others get a step only if their inputs change with these.
@@ -132,4 +144,16 @@ impl Forecast<'_> {
         let destructive = self.decisions.iter().filter(|decision| decision.destructive);
         destructive.map(|decision| decision.name).filter(|name| !consent.covers(name)).collect()
     }
+}
+
+fn resource_path(name: &str) -> Path {
+    Path::default().key("resources").key(name)
+}
+
+/// A few names, for a message.
+pub fn listed(names: &[impl AsRef<str>]) -> String {
+    const SHOWN: usize = 20;
+    let shown: Vec<_> = names.iter().take(SHOWN).map(|name| format!("`{}`", name.as_ref())).collect();
+    let more = names.len().saturating_sub(SHOWN);
+    shown.join(", ") + &if more > 0 { format!(" and {more} more") } else { String::new() }
 }

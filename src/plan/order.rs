@@ -7,7 +7,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use uuid::Uuid;
 
 use super::Request;
-use super::decide::Decision;
+use super::decision::Decision;
 use super::retirement::{claim, containers, mentioned};
 use super::task::{Converge, Retire, Retired, Task};
 use super::tracked::{CloudObject, Tracked};

@@ -4,9 +4,10 @@ use std::collections::{HashMap, HashSet};
 
 use uuid::Uuid;
 
-use super::decide::{Decision, listed, resource_path};
+use super::decision::Decision;
+use super::task::Retired;
 use super::tracked::{CloudObject, OpenStep, Tracked};
-use super::{Request, task::Retired};
+use super::{Request, listed, resource_path};
 use crate::model::operation::Action;
 use crate::model::{Fault, ResourceType, Scope, Value};
 

@@ -9,6 +9,7 @@ use super::task::Task;
 use super::{secrets, shapes};
 use crate::document::Definition;
 use crate::model::operation::Action;
+use crate::model::schema::Replaces;
 use crate::model::stack::Drift;
 use crate::model::{Capacity, Json, Live, Options, ResourceType, Target, Value};
 
@@ -117,7 +118,16 @@ impl CloudObject {
 
     /// The object as a driver is told of it, wanting `inputs`.
     pub fn target(&self, kind: &ResourceType, inputs: &Value) -> Target {
-        let inputs = kind.schema.with_defaults(inputs.clone()).revealed_object();
+        let mut inputs = kind.schema.with_defaults(inputs.clone()).revealed_object();
+        // Such a property, a region say, goes on saying where the object is after the document has dropped it.
+        for property in
+            kind.schema.inputs().filter(|property| property.kept && !matches!(property.replaces, Replaces::Never))
+        {
+            let reported = self.record.reported.get(property.name);
+            if !reported.is_null() {
+                inputs.entry(property.name).or_insert_with(|| reported.revealed());
+            }
+        }
         let mut target = Target::new(self.id.to_string(), self.cloud_id.clone(), inputs);
         target.confirmed = self.record.confirmed;
         target.memo = self.record.memo.clone();

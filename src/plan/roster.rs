@@ -1,0 +1,52 @@
+//! Which resources a write wants, in which order, and which stored ones they continue.
+
+use std::collections::HashMap;
+
+use petgraph::algo::kosaraju_scc;
+use petgraph::graph::DiGraph;
+
+use super::tracked::Tracked;
+use super::{Request, listed, resource_path};
+use crate::document::Definition;
+use crate::model::Fault;
+
+pub(super) fn dependency_order<'a>(request: &Request<'a>, faults: &mut Vec<Fault>) -> Vec<(&'a str, &'a Definition)> {
+    let mut graph = DiGraph::<_, ()>::new();
+    // In reverse, so that independent resources come out in order of name.
+    let nodes: HashMap<_, _> =
+        request.desired.iter().rev().map(|(name, definition)| (*name, graph.add_node((*name, *definition)))).collect();
+    for (name, definition) in request.desired {
+        for needed in definition.references.iter().filter_map(|reference| nodes.get(reference.as_str())) {
+            graph.add_edge(*needed, nodes[name], ());
+        }
+    }
+    let groups = kosaraju_scc(&graph);
+    for group in groups.iter().filter(|group| group.len() > 1 || graph.contains_edge(group[0], group[0])) {
+        let names: Vec<_> = group.iter().map(|node| graph[*node].0).collect();
+        let blamed = names.iter().find(|name| request.focus.includes(name)).unwrap_or(&names[0]);
+        faults.push(Fault::new(resource_path(blamed), format!("is part of a cycle of references: {}", listed(&names))));
+    }
+    groups.into_iter().flatten().rev().map(|node| graph[node]).collect()
+}
+
+/// The stored resource that each desired one continues: its namesake, or one that an alias names.
+pub(super) fn identify<'a>(request: &Request<'a>, faults: &mut Vec<Fault>) -> HashMap<&'a str, &'a Tracked> {
+    let mut unclaimed: HashMap<_, _> = request.tracked.iter().map(|tracked| (tracked.name.as_str(), tracked)).collect();
+    let mut identities: HashMap<_, _> =
+        request.desired.keys().filter_map(|name| Some((*name, unclaimed.remove(name)?))).collect();
+    let mut aliased = HashMap::new();
+    for (name, definition) in request.desired {
+        let path = || resource_path(name).key("options").key("aliases");
+        for alias in &definition.options.aliases {
+            if let Some(other) = aliased.get(alias).filter(|other| *other != name) {
+                faults.push(Fault::new(path(), format!("`{alias}` is already an alias of `{other}`")));
+            } else if !identities.contains_key(name)
+                && let Some(tracked) = unclaimed.remove(alias.as_str())
+            {
+                identities.insert(name, tracked);
+                aliased.insert(alias, *name);
+            }
+        }
+    }
+    identities
+}
