@@ -104,6 +104,9 @@ async fn put_connection(
         }
 
         let new = Connection { name: name.clone(), account: clouds::account_of(&settings), settings };
+        if let Some(old) = &old {
+            state.engine.check_connection_change(&access.project, old, Some(&new)).await?;
+        }
         let status = if old.is_some() { StatusCode::OK } else { StatusCode::CREATED };
         let body = json!(ConnectionBody::masked(new.clone()));
         let receipt = Receipt { actor: access.actor.clone(), key: key.clone(), status: status.as_u16(), body };
@@ -130,6 +133,7 @@ async fn delete_connection(
 ) -> Result<StatusCode, Problem> {
     while let Some(old) = state.store.connection(&access.project, &name).await? {
         check_preconditions(&preconditions, Some(&etag(&state, &old)))?;
+        state.engine.check_connection_change(&access.project, &old, None).await?;
         let receipt = Receipt { actor: access.actor.clone(), key: key.clone(), status: 204, body: json!(null) };
         if state.store.swap_connection(&access.project, Some(&old), None, receipt).await? {
             return Ok(StatusCode::NO_CONTENT);

@@ -1,0 +1,1 @@
+//! The Google, Alibaba and Service Fabric types.

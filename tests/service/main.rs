@@ -1,0 +1,11 @@
+//! The service from outside: real HTTP, real Postgres and the sandbox. One binary, because each costs a link.
+
+mod access;
+mod azure;
+mod clouds;
+mod commands;
+mod documents;
+mod events;
+mod stacks;
+pub mod support;
+mod types;

@@ -1,0 +1,1 @@
+//! Stacks, resources and operations.
