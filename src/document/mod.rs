@@ -1,33 +1,58 @@
 //! Reads Pulumi YAML, JSON and Terraform into one [`Document`], and evaluates its expressions. No I/O, no clock.
 
+mod eval;
+mod expr;
+mod functions;
+mod graph;
+mod native;
+mod report;
+mod secrets;
+mod spelling;
+mod text;
+mod upload;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Catalogue, Fault, Json, Options, Value};
+pub use self::eval::Evaluator;
+pub use self::expr::Expr;
+use self::native::Tree;
+pub use self::native::{Hidden, escape};
+use crate::model::{Catalogue, Fault, Json, Options, Path, Value};
 
 pub enum Source {
     Yaml(Bytes),
     Json(Bytes),
-    /// Files by relative path, and a JSON object of variable values.
-    Terraform {
+    /// Files by relative path, and a JSON object of values for variables. They are Terraform if any is a `.tf` file,
+    /// and otherwise one native document, whose `config` the values are for.
+    Files {
         files: BTreeMap<String, Bytes>,
         variables: Option<Bytes>,
     },
 }
 
 /// A source whose syntax is sound.
-pub struct Parsed;
+pub struct Parsed(Syntax);
 
+enum Syntax {
+    Native(Tree),
+}
+
+#[derive(Debug)]
 pub enum ParseError {
     Syntax(Vec<Fault>),
     /// Well formed, but past a limit.
     Limit(Fault),
 }
 
-pub fn parse(_source: Source) -> Result<Parsed, ParseError> {
-    unimplemented!()
+pub fn parse(source: Source) -> Result<Parsed, ParseError> {
+    Ok(Parsed(match source {
+        Source::Yaml(bytes) => Syntax::Native(Tree::yaml(None, &bytes)?.within_limits()?),
+        Source::Json(bytes) => Syntax::Native(Tree::json(None, &bytes)?.within_limits()?),
+        Source::Files { files, variables } => upload::parse(files, variables)?,
+    }))
 }
 
 /// What lowering may consult.
@@ -35,7 +60,8 @@ pub struct Context<'a> {
     pub catalogue: &'a Catalogue,
     pub project: &'a str,
     pub stack: &'a str,
-    /// The stack's stored resources: all for a whole document; itself and those it mentions for a single resource.
+    /// The stack's stored resources: all for a whole document. For a single resource: itself, those it
+    /// mentions, and those that its stored definition and the frame refer to.
     pub resources: &'a BTreeMap<&'a str, &'a Definition>,
     pub frame: &'a Frame,
     pub pins: &'a Pins,
@@ -43,23 +69,31 @@ pub struct Context<'a> {
 
 impl Parsed {
     /// Lowers a whole document. It goes on past faults, so that one reply can list them all.
-    pub fn lower(&self, _context: &Context<'_>) -> Document {
-        unimplemented!()
+    pub fn lower(&self, context: &Context<'_>) -> Document {
+        match &self.0 {
+            Syntax::Native(tree) => tree.lower(context),
+        }
     }
 
     /// Lowers `{type, properties, options}` into a document of that one resource, with the context's frame.
-    pub fn lower_resource(&self, _name: &str, _literal: bool, _context: &Context<'_>) -> Document {
-        unimplemented!()
+    pub fn lower_resource(&self, name: &str, literal: bool, context: &Context<'_>) -> Document {
+        match &self.0 {
+            Syntax::Native(tree) => tree.lower_resource(name, literal, context),
+        }
     }
 
     /// The names that a single resource's expressions start from, whether resources or variables.
     pub fn mentions(&self) -> BTreeSet<String> {
-        unimplemented!()
+        match &self.0 {
+            Syntax::Native(tree) => tree.mentions(),
+        }
     }
 
     /// Gives a fault its file, line and column, and the source's own spelling of names, if it has none yet.
-    pub fn locate(&self, _document: &Document, _fault: Fault) -> Fault {
-        unimplemented!()
+    pub fn locate(&self, document: &Document, fault: Fault) -> Fault {
+        match &self.0 {
+            Syntax::Native(tree) => tree.locate(document.origin.single(), fault),
+        }
     }
 }
 
@@ -75,6 +109,23 @@ pub struct Document {
     pub expectations: Vec<Expectation>,
     pub faults: Vec<Fault>,
     pub warnings: Vec<String>,
+    /// For [`Parsed::locate`].
+    pub origin: Origin,
+}
+
+/// How a document's resources lie in its source.
+#[derive(Default)]
+pub enum Origin {
+    #[default]
+    Whole,
+    /// The source is this one resource.
+    Single(String),
+}
+
+impl Origin {
+    fn single(&self) -> Option<&str> {
+        if let Self::Single(name) = self { Some(name) } else { None }
+    }
 }
 
 /// A connection must have this [`Scope::home`](crate::model::Scope), or the document has this fault.
@@ -97,6 +148,9 @@ pub struct Definition {
     /// Pulumi's `name:`, from which an omitted cloud name is made.
     pub name_stem: Option<String>,
     pub written: Written,
+    /// What is behind each `[secret]` in the written properties.
+    #[serde(default, skip_serializing_if = "Hidden::is_empty")]
+    pub hidden: Hidden,
 }
 
 /// A resource as it reads back, with secrets masked.
@@ -116,6 +170,10 @@ pub struct Frame {
     pub pins: Pins,
     /// `config`, `variables`, `outputs` and the like as they read back, with secrets masked.
     pub written: crate::model::Object,
+    /// What is behind each `[secret]` in `written`.
+    pub hidden: Hidden,
+    /// The parts of each variable that go into names, and so stay public when they also go into a secret.
+    pub names: BTreeMap<String, Vec<Path>>,
 }
 
 /// Lookups' results, by [`Lookup::key`].
@@ -134,36 +192,5 @@ pub struct Lookup {
 impl Lookup {
     pub fn key(&self) -> String {
         format!("{} {} {}", self.token, self.connection.as_deref().unwrap_or_default(), self.arguments)
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Expr;
-
-/// Evaluates expressions within one bound on the work and size of them all.
-pub struct Evaluator<'a> {
-    catalogue: &'a Catalogue,
-    pins: &'a Pins,
-    /// Lookups that had no pin, and so came out unknown.
-    pub wanted: BTreeSet<Lookup>,
-    /// The keys of the pins that were read.
-    pub used: BTreeSet<String>,
-}
-
-impl<'a> Evaluator<'a> {
-    pub fn new(catalogue: &'a Catalogue, pins: &'a Pins) -> Self {
-        Self { catalogue, pins, wanted: BTreeSet::new(), used: BTreeSet::new() }
-    }
-
-    /// `resource` gives a resource's properties and `id` under their native names; one it lacks is unknown. A part
-    /// that fails comes out unknown, with a fault whose path is relative to the expression.
-    pub fn evaluate<'r>(
-        &mut self,
-        _expr: &Expr,
-        _resource: &dyn Fn(&str) -> Option<&'r Value>,
-        _faults: &mut Vec<Fault>,
-    ) -> Value {
-        let _ = (self.catalogue, self.pins);
-        unimplemented!()
     }
 }

@@ -39,7 +39,7 @@ impl<S: Send + Sync> FromRequest<S> for DocumentBody {
             (Some(source), _) => source(RawBody::from_request(request, state).await?.0),
             (_, "application/hcl" | "text/hcl" | "application/x-hcl") => {
                 let text = RawBody::from_request(request, state).await?.0;
-                Source::Terraform { files: [("main.tf".to_owned(), text)].into(), variables: None }
+                Source::Files { files: [("main.tf".to_owned(), text)].into(), variables: None }
             }
             (_, "multipart/form-data") => files(request, state).await?,
             _ => return Err(unsupported("application/json, application/yaml, application/hcl or multipart/form-data")),
@@ -73,7 +73,7 @@ fn unsupported(accepted: &str) -> Problem {
 fn parse(source: Source) -> Result<Parsed, Problem> {
     let size = match &source {
         Source::Json(text) | Source::Yaml(text) => text.len(),
-        Source::Terraform { files, .. } => files.values().map(Bytes::len).sum(),
+        Source::Files { files, .. } => files.values().map(Bytes::len).sum(),
     };
     Ok(compute(size >= HEAVY_BYTES, || document::parse(source)).map_err(engine::Error::from)?)
 }
@@ -102,5 +102,5 @@ async fn files<S: Send + Sync>(request: Request, state: &S) -> Result<Source, Pr
             return Err(malformed(format!("`{}` is sent twice", path.as_deref().unwrap_or("variables"))));
         }
     }
-    Ok(Source::Terraform { files, variables })
+    Ok(Source::Files { files, variables })
 }

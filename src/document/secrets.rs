@@ -1,0 +1,344 @@
+//! Finds what is secret because of where it goes.
+//!
+//! The evaluator carries secrecy forward, from a value to whatever is computed from it. This module carries it
+//! backward before evaluation, from a secret property to the variables that feed it, as finely as their paths allow.
+//! A mere ingredient of a secret, such as a prefix in a start-up script, stays public if it also names something.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::eval::Machine;
+use super::expr::{Expr, Form, Function, Level, NODE_WEIGHT, Str};
+use super::functions::Flow;
+use crate::model::schema::{Block, Shape};
+use crate::model::{Path, ResourceType, Segment};
+
+/// A longer path stands for all that is below its start.
+const LONGEST_PATH: usize = 12;
+/// Loops can chain their variables without nesting.
+const DEEPEST_TRACE: usize = 400;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    /// It is a secret, perhaps encoded.
+    Secret,
+    /// It is one of the things that a secret is made of.
+    Ingredient,
+    /// It goes into a name, or decides which resources there are.
+    Name,
+}
+
+/// The roles of the parts of one value.
+#[derive(Default)]
+pub struct Marks {
+    roles: [bool; 3],
+    name_below: bool,
+    children: BTreeMap<Segment, Marks>,
+}
+
+impl Marks {
+    pub fn secret_at(paths: impl IntoIterator<Item = Path>) -> Self {
+        let mut marks = Self::default();
+        for path in paths {
+            marks.insert(&path, Role::Secret);
+        }
+        marks
+    }
+
+    /// Says whether the mark is new.
+    pub fn insert(&mut self, path: &[Segment], role: Role) -> bool {
+        let part = path.iter().fold(self, |part, segment| {
+            part.name_below |= role == Role::Name;
+            part.children.entry(segment.clone()).or_default()
+        });
+        !std::mem::replace(&mut part.roles[role as usize], true)
+    }
+
+    /// The paths that have `role`.
+    pub fn paths(&self, role: Role) -> Vec<Path> {
+        let below = self.children.iter().flat_map(|(segment, child)| {
+            child.paths(role).into_iter().map(|path| Path(vec![segment.clone()]).join(&path))
+        });
+        self.roles[role as usize].then(Path::default).into_iter().chain(below).collect()
+    }
+
+    pub fn apply(&self, value: &Expr) -> Expr {
+        mark(value, &[self], Above::default())
+    }
+
+    fn hides_anything(&self) -> bool {
+        self.roles[Role::Secret as usize]
+            || self.roles[Role::Ingredient as usize]
+            || self.children.values().any(Self::hides_anything)
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Above {
+    secret: bool,
+    name: bool,
+}
+
+fn mark(value: &Expr, marks: &[&Marks], above: Above) -> Expr {
+    let has = |role: Role| marks.iter().any(|marks| marks.roles[role as usize]);
+    let name = above.name || has(Role::Name);
+    let secret = has(Role::Secret) || ((above.secret || has(Role::Ingredient)) && !name);
+    let looks_inside = marks.iter().any(|marks| if secret { marks.name_below } else { !marks.children.is_empty() });
+    let inner = |value: &Expr, segment: Segment| {
+        let children = marks.iter().flat_map(|marks| [&segment, &Segment::Any].map(|key| marks.children.get(key)));
+        mark(value, &children.flatten().collect::<Vec<_>>(), Above { secret, name })
+    };
+    match value {
+        _ if !looks_inside => value.clone().secret_if(secret),
+        Expr::List(items) => items.iter().enumerate().map(|(at, item)| inner(item, Segment::Index(at))).collect(),
+        Expr::Map(members) => {
+            members.iter().map(|(key, member)| (key.clone(), inner(member, Segment::Key(key.to_string())))).collect()
+        }
+        // The secret is somewhere in here, and there is no telling where.
+        _ => value
+            .clone()
+            .secret_if(secret || (!name && is_opaque(value) && marks.iter().any(|own| own.hides_anything()))),
+    }
+}
+
+/// Whether it is a residual with values of its own inside it. Repeated blocks are marked when they are checked.
+fn is_opaque(value: &Expr) -> bool {
+    match value {
+        Expr::Call(call) => match (call.function, call.args.first()) {
+            (Function::Form(Form::Get), Some(base)) => {
+                !matches!(base, Expr::Read(_) | Expr::Name(_) | Expr::Call(_)) || is_opaque(base)
+            }
+            (Function::Form(Form::For | Form::Invoke), _) => false,
+            (Function::Builtin(builtin), _) => !matches!(builtin.flow, Flow::Joins | Flow::Picks),
+            _ => true,
+        },
+        _ => false,
+    }
+}
+
+/// Where in a value its secrets are.
+pub fn secret_paths(value: &Expr) -> Vec<Path> {
+    let under = |segment: Segment, child| {
+        secret_paths(child).into_iter().map(move |path| Path(vec![segment.clone()]).join(&path))
+    };
+    match value {
+        _ if !value.measure().secret => Vec::new(),
+        Expr::List(items) => items.iter().enumerate().flat_map(|(at, item)| under(Segment::Index(at), item)).collect(),
+        Expr::Map(members) => {
+            members.iter().flat_map(|(key, item)| under(Segment::Key(key.to_string()), item)).collect()
+        }
+        _ => vec![Path::default()],
+    }
+}
+
+/// The properties with its secret ones marked.
+pub fn conceal(block: &Block, properties: &Expr) -> Expr {
+    let Expr::Map(members) = properties else {
+        return properties.clone().secret_if(is_opaque(properties) && holds_secrets(block));
+    };
+    let mut changed = None;
+    for (key, member) in members.iter() {
+        let concealed = match block.spelled(key) {
+            Some(property) if property.secret => member.clone().into_secret(),
+            Some(property) if let Some(inner) = property.shape.block() => match (&property.shape, member) {
+                (Shape::List(_), Expr::List(_)) | (Shape::Map(_), Expr::Map(_)) if holds_secrets(inner) => {
+                    member.map_children(|item| conceal(inner, item))
+                }
+                _ => conceal(inner, member),
+            },
+            _ => continue,
+        };
+        if concealed.measure().secret {
+            changed.get_or_insert_with(|| BTreeMap::clone(members)).insert(key.clone(), concealed);
+        }
+    }
+    changed.map_or_else(|| properties.clone(), Expr::map)
+}
+
+fn holds_secrets(block: &Block) -> bool {
+    block.properties.iter().any(|property| property.secret || property.shape.block().is_some_and(holds_secrets))
+}
+
+/// The paths in a type's properties that are secrets or names.
+fn roles_in(kind: &ResourceType) -> Vec<(Path, Role)> {
+    fn walk(block: &Block, at: &Path, key: Option<&str>, found: &mut Vec<(Path, Role)>) {
+        for property in block.inputs() {
+            let addresses = at.is_empty()
+                && (matches!(property.name, "name" | "location" | "project" | "region")
+                    || property.name.ends_with("Name")
+                    || property.name.ends_with("Id"));
+            for name in [&property.name].into_iter().chain(property.aliases) {
+                let path = at.clone().key(*name);
+                match (&property.shape, property.shape.block()) {
+                    _ if property.secret => found.push((path, Role::Secret)),
+                    (Shape::Block(inner), _) => walk(inner, &path, None, found),
+                    (Shape::List(list), Some(inner)) => walk(inner, &path.join(&[Segment::Any]), list.key, found),
+                    (_, Some(inner)) => walk(inner, &path.join(&[Segment::Any]), None, found),
+                    _ if addresses || key == Some(property.name) => found.push((path, Role::Name)),
+                    _ => {}
+                }
+            }
+        }
+    }
+    let mut found = Vec::from_iter(kind.naming.map(|naming| (Path::default().key(naming.property), Role::Name)));
+    walk(&kind.schema, &Path::default(), None, &mut found);
+    found
+}
+
+/// An expression as it is in the source, with the `for_each` whose values it finds at [`Expr::Local`] 1.
+#[derive(Clone, Copy)]
+pub struct Traced<'a> {
+    pub expr: &'a Expr,
+    pub each: Option<&'a Expr>,
+}
+
+impl<'a> From<&'a Expr> for Traced<'a> {
+    fn from(expr: &'a Expr) -> Self {
+        Self { expr, each: None }
+    }
+}
+
+/// Follows values back to the variables that they come from.
+pub struct Tracer<'a, 'm> {
+    machine: &'a mut Machine<'m>,
+    marks: HashMap<Str, Marks>,
+    pending: Vec<(Str, Vec<Segment>, Role)>,
+    roles: HashMap<&'static str, Vec<(Path, Role)>>,
+    depth: usize,
+}
+
+impl<'a, 'm> Tracer<'a, 'm> {
+    pub fn new(machine: &'a mut Machine<'m>) -> Self {
+        Self { machine, marks: HashMap::new(), pending: Vec::new(), roles: HashMap::new(), depth: 0 }
+    }
+
+    pub fn properties(&mut self, kind: &ResourceType, properties: Traced<'_>) {
+        let roles = self.roles.remove(kind.token).unwrap_or_else(|| roles_in(kind));
+        roles.iter().for_each(|(path, role)| self.trace(properties, path, *role));
+        self.roles.insert(kind.token, roles);
+    }
+
+    /// Traces whatever the source itself marks as secret inside `expr`.
+    pub fn marked(&mut self, expr: &Expr) {
+        expr.each_residual(&mut |part| {
+            if let Expr::Secret(inner) = part {
+                self.follow(inner, &[], Role::Secret, &[]);
+            }
+        });
+    }
+
+    pub fn trace(&mut self, Traced { expr, each }: Traced<'_>, path: &[Segment], role: Role) {
+        self.follow(expr, path, role, each.map(|each| (0, each)).as_slice());
+    }
+
+    /// The marks of every variable that was reached, directly or through the `definition` of another.
+    pub fn finish<'e>(mut self, definition: impl Fn(&str) -> Option<Traced<'e>>) -> HashMap<Str, Marks> {
+        while let Some((name, path, role)) = self.pending.pop() {
+            if let Some(traced) = definition(&name) {
+                self.trace(traced, &path, role);
+            }
+        }
+        self.marks
+    }
+
+    /// Finds where the part of `expr` at `path` comes from, inside these `loops`.
+    fn follow(&mut self, expr: &Expr, path: &[Segment], role: Role, loops: &[(Level, &Expr)]) {
+        let cost = if self.depth < DEEPEST_TRACE { NODE_WEIGHT * (1 + path.len()) } else { usize::MAX };
+        if !self.machine.spend(cost) || !expr.measure().residual {
+            return;
+        }
+        self.depth += 1;
+        let path = &path[..path.len().min(LONGEST_PATH)];
+        match (expr, path) {
+            (Expr::Name(name), _) => {
+                if self.marks.entry(name.clone()).or_default().insert(path, role) {
+                    self.machine.spend(16 * cost);
+                    self.pending.push((name.clone(), path.to_vec(), role));
+                }
+            }
+            (Expr::Local(local), _) => {
+                if let Some(at) = loops.iter().rposition(|(level, _)| level + 1 == *local) {
+                    self.follow(loops[at].1, &[&[Segment::Any], path].concat(), role, &loops[..at]);
+                }
+            }
+            (Expr::Map(members), [Segment::Key(key), rest @ ..]) => {
+                members.get(key.as_str()).into_iter().for_each(|member| self.follow(member, rest, role, loops));
+            }
+            (Expr::List(items), [Segment::Index(index), rest @ ..]) => {
+                items.get(*index).into_iter().for_each(|item| self.follow(item, rest, role, loops));
+            }
+            (Expr::Secret(inner), _) => self.follow(inner, path, role, loops),
+            (Expr::Call(call), _) => self.follow_call(call.function, &call.args, path, role, loops),
+            _ => expr.children().for_each(|child| self.follow(child, path.get(1..).unwrap_or_default(), role, loops)),
+        }
+        self.depth -= 1;
+    }
+
+    fn follow_call(
+        &mut self,
+        function: Function,
+        args: &[Expr],
+        path: &[Segment],
+        role: Role,
+        loops: &[(Level, &Expr)],
+    ) {
+        let rest = path.get(1..).unwrap_or_default();
+        let part = if role == Role::Secret { Role::Ingredient } else { role };
+        let flow = match function {
+            Function::Builtin(builtin) => builtin.flow,
+            Function::Form(Form::Get) => Flow::Indexes,
+            Function::Form(Form::If | Form::Try | Form::Conceal) => Flow::Passes,
+            Function::Form(_) => Flow::Mixes,
+        };
+        // What only chooses between values is no part of a secret, though it does decide a name.
+        let choose = |tracer: &mut Self, chooser: &Expr, loops: &[(Level, &Expr)]| {
+            if role == Role::Name {
+                tracer.follow(chooser, &[], role, loops);
+            }
+        };
+        match (function, flow, args) {
+            (Function::Form(Form::If), _, [condition, results @ ..]) => {
+                choose(self, condition, loops);
+                results.iter().for_each(|result| self.follow(result, path, role, loops));
+            }
+            (Function::Form(Form::For), _, [Expr::Local(level), collection, condition, item]) => {
+                choose(self, collection, loops);
+                let loops = [loops, &[(*level, collection)]].concat();
+                choose(self, condition, &loops);
+                self.follow(item, rest, role, &loops);
+            }
+            (Function::Form(Form::TemplateFile), _, [file, variables]) => {
+                choose(self, file, loops);
+                self.follow(variables, &[], part, loops);
+            }
+            (Function::Form(Form::File | Form::FileBase64 | Form::FileExists | Form::Can | Form::Invoke), ..) => {
+                args.iter().for_each(|arg| choose(self, arg, loops));
+            }
+            (_, Flow::Indexes, [collection, key, defaults @ ..]) => {
+                let segment = match (key, key.natural()) {
+                    (Expr::Text(key), Err(_)) => Segment::Key(key.to_string()),
+                    (Expr::Number(..), Ok(index)) if function == Form::Get.into() => Segment::Index(index),
+                    _ => Segment::Any,
+                };
+                choose(self, key, loops);
+                self.follow(collection, &[&[segment], path].concat(), role, loops);
+                defaults.iter().for_each(|default| self.follow(default, path, role, loops));
+            }
+            (_, Flow::Pairs, [pairs]) => {
+                self.follow(pairs, &[&[Segment::Any, Segment::Index(1)], rest].concat(), role, loops);
+                if role == Role::Name {
+                    self.follow(pairs, &[Segment::Any, Segment::Index(0)], role, loops);
+                }
+            }
+            _ => {
+                let (path, role) = match flow {
+                    Flow::Passes => (path.to_vec(), role),
+                    Flow::Joins => ([&[Segment::Any], rest].concat(), role),
+                    Flow::Picks => ([&[Segment::Any], path].concat(), role),
+                    Flow::Encodes => (Vec::new(), role),
+                    _ => (Vec::new(), part),
+                };
+                args.iter().for_each(|arg| self.follow(arg, &path, role, loops));
+            }
+        }
+    }
+}
