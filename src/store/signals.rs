@@ -66,7 +66,8 @@ enum Signal {
 impl Signals {
     /// Connects in the background, and stays connected until the last clone is dropped.
     pub fn start(database: PgConnectOptions) -> Self {
-        let pool = PgPoolOptions::new().max_connections(2).acquire_timeout(PATIENCE).connect_lazy_with(database);
+        // Two are in use. The others stand in while a dead connection waits for TCP to give up on it.
+        let pool = PgPoolOptions::new().max_connections(6).acquire_timeout(PATIENCE).connect_lazy_with(database);
         let hub = Arc::new(Hub {
             id: Uuid::new_v4(),
             topics: Mutex::default(),
