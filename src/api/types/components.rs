@@ -47,7 +47,7 @@ impl Components {
             "description": kind.doc,
             "properties": {
                 "type": {"type": "string", "const": kind.token, "default": kind.token},
-                "properties": self.add(&format!("{name}Properties"), properties),
+                "properties": self.add(&format!("{name}Inputs"), properties),
                 "options": reference("ResourceOptions"),
             },
             "required": if needs_properties { &["type", "properties"][..] } else { &["type"] },
