@@ -89,3 +89,39 @@ async fn of_concurrent_writes_to_one_version_one_wins() {
     app.delete("connections/own").await.expect(204);
     app.get("connections/own").await.refused(404, "NotFound");
 }
+
+#[tokio::test]
+async fn a_connection_in_use_may_change_its_secret_but_not_its_account() {
+    let app = App::start().await;
+    app.apply("main", super::one_group()).await;
+    app.delete("connections/azure").await.refused(409, "InUse");
+    app.delete("connections/gcp").await.expect(204);
+
+    let mut body = app.get("connections/azure").await.expect(200);
+    body["clientSecret"] = SECRET.into();
+    app.put("connections/azure", &body).await.expect(200);
+    body["subscriptionId"] = azure(json!({}))["subscriptionId"].take();
+    app.put("connections/azure", &body).await.refused(409, "AccountChanged");
+}
+
+#[tokio::test]
+async fn changes_are_events_that_name_the_actor_and_no_secret() {
+    let app = App::api_only().await;
+    let (before, admin) = (app.list("events").await.len(), app.as_role("admin").await);
+    for secret in [SECRET, SECRET, "another"] {
+        admin.put("connections/own", azure(json!({"clientSecret": secret}))).await;
+    }
+    admin.delete("connections/own").await.expect(204);
+
+    let events = app.list("events").await.split_off(before);
+    let seen: Vec<_> = events.iter().map(|event| [&event["type"], &event["actor"]]).collect();
+    let by_admin = |kind| [kind, "token:admin"];
+    let expected = [
+        ["token.created", "token:dev"],
+        by_admin("connection.created"),
+        by_admin("connection.updated"),
+        by_admin("connection.deleted"),
+    ];
+    assert_eq!(json!(seen), json!(expected));
+    assert!(!json!(events).to_string().contains(SECRET));
+}

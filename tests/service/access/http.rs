@@ -161,3 +161,30 @@ async fn a_worker_answers_probes_and_nothing_else() {
     app.through(&worker).get("/readyz").await.expect(200);
     app.through(&worker).get("/v1/projects").await.refused(404, "NotFound");
 }
+
+#[tokio::test]
+async fn long_polls_and_streams_hold_no_slot_and_end_when_the_server_stops() {
+    let App { client, server, database: _database, .. } = App::with(|config| {
+        config.role = Role::Api;
+        config.api.max_in_flight = 1;
+    })
+    .await;
+    let stream = client.get("events").header("accept", "text/event-stream").stream().await;
+    assert_eq!(stream.status(), 200);
+
+    // Once the stack is there, the write has been accepted and is waiting for a worker that never comes.
+    let writer = client.clone();
+    let poll = tokio::spawn(async move {
+        loop {
+            match writer.put("stacks/main?wait=300", super::one_group()).await {
+                shed if shed.status == 503 => {}
+                reply => return reply,
+            }
+        }
+    });
+    until("a request to pass the waiting one", async || client.get("stacks/main").await.status == 200).await;
+
+    server.stop().await;
+    assert_eq!(poll.await.unwrap().expect(202)["state"], "queued");
+    stream.text().await.unwrap();
+}

@@ -7,3 +7,8 @@ mod openapi;
 mod projects;
 mod tokens;
 mod walk;
+
+fn one_group() -> serde_json::Value {
+    let group = serde_json::json!({"type": "azure:core:ResourceGroup", "properties": {"location": "westeurope"}});
+    serde_json::json!({"resources": {"group": group}})
+}

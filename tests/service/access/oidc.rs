@@ -27,7 +27,7 @@ struct Key {
 
 impl Key {
     fn elliptic(id: &'static str) -> Self {
-        let pair = rcgen::KeyPair::generate().unwrap();
+        let pair = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap();
         let [x, y] = [1..33, 33..65].map(|part| BASE64_URL_SAFE_NO_PAD.encode(&pair.public_key_raw()[part]));
         let private = EncodingKey::from_ec_pem(pair.serialize_pem().as_bytes()).unwrap();
         Self { id, algorithm: Algorithm::ES256, private, public: json!({"kty": "EC", "crv": "P-256", "x": x, "y": y}) }

@@ -37,3 +37,37 @@ async fn a_new_project_inherits_nothing_from_a_deleted_one_of_its_name() {
     admin.get("connections").await.refused(401, "Unauthenticated");
     assert!(app.list("connections").await.is_empty());
 }
+
+#[tokio::test]
+async fn a_project_that_holds_a_stack_is_kept_whole() {
+    let app = App::start().await;
+    app.apply("main", super::one_group()).await;
+    let events = app.list("events").await;
+    app.delete("/v1/projects/default").await.refused(409, "InUse");
+    assert_eq!(app.list("events").await, events);
+
+    app.destroy("main").await;
+    app.delete("/v1/projects/default").await.expect(204);
+}
+
+#[tokio::test]
+async fn an_operation_cannot_be_reached_through_another_project() {
+    let app = App::api_only().await;
+    let path =
+        format!("operations/{}", app.put("stacks/main", super::one_group()).await.expect(202)["id"].as_str().unwrap());
+    let outsider = app.project("other").await.as_role("admin").await;
+    outsider.get(&path).await.refused(404, "NotFound");
+    outsider.post(&format!("{path}/cancel"), json!({})).await.refused(404, "NotFound");
+    for collection in ["stacks", "resources", "operations"] {
+        assert!(outsider.list(collection).await.is_empty());
+    }
+    assert_eq!(app.get(&path).await.expect(200)["state"], "queued");
+}
+
+#[tokio::test]
+async fn only_an_admin_reveals_outputs() {
+    let app = App::start().await;
+    app.apply("main", super::one_group()).await;
+    app.as_role("operator").await.get("stacks/main?reveal=true").await.refused(403, "Forbidden");
+    app.as_role("admin").await.get("stacks/main?reveal=true").await.expect(200);
+}
