@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Store, StoreError};
+use super::{Store, StoreError, stacks};
 
 const EVERY: Duration = Duration::from_mins(5);
 const ROWS_AT_ONCE: i64 = 5000;
@@ -72,7 +72,7 @@ pub async fn prune(store: &Store, retention: Retention) -> Result<(), StoreError
         let batch = || sqlx::query_scalar::<_, i64>(statement).bind(kept_for.as_secs_f64()).bind(ROWS_AT_ONCE);
         while batch().persistent(false).fetch_one(store.pool()).await? == ROWS_AT_ONCE {}
     }
-    Ok(())
+    stacks::prune_operations(store, retention.operations).await
 }
 
 // Each statement removes at most $2 rows older than $1 seconds, and counts them. An event's ID is a time in

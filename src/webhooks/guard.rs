@@ -65,7 +65,12 @@ pub struct NotPublic(String);
 impl Settings {
     /// Public addresses, and this machine.
     pub fn loopback() -> Self {
-        Self { allow: vec![Ranges(vec![v4(127, 0, 0, 0, 8).into(), IpAddr::from(Ipv6Addr::LOCALHOST).into()])] }
+        Self::default().and_loopback()
+    }
+
+    pub fn and_loopback(mut self) -> Self {
+        self.allow.push(Ranges(vec![v4(127, 0, 0, 0, 8).into(), IpAddr::from(Ipv6Addr::LOCALHOST).into()]));
+        self
     }
 
     /// What can be told about a webhook's URL without resolving it. The message does not quote the URL.

@@ -20,7 +20,6 @@ use super::telemetry::Telemetry;
 use super::{flags, print};
 use crate::sandbox::{self, Sandbox};
 use crate::store::Store;
-use crate::webhooks;
 use postgres::Postgres;
 
 pub const DATA_DIR: &str = ".fleetplane";
@@ -57,7 +56,7 @@ pub async fn run(Args { data_dir, server, telemetry }: Args) -> anyhow::Result<(
     let stop = super::stop_signal()?;
     telemetry.start()?;
     let (pool_size, config) = (server.pool_size, server.config()?);
-    let config = server::Config { webhooks: webhooks::Settings::loopback(), ..config };
+    let config = server::Config { webhooks: config.webhooks.and_loopback(), ..config };
     let _claim = claim(&data_dir).with_context(|| format!("cannot use the data folder {}", data_dir.display()))?;
 
     let postgres_dir = data_dir.join("postgres");
