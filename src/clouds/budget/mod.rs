@@ -4,6 +4,8 @@
 //! remainder or refuses a call, only the number of calls in flight is bounded.
 
 mod bucket;
+#[cfg(test)]
+mod tests;
 
 use std::collections::HashMap;
 use std::time::Duration;

@@ -4,6 +4,8 @@
 //! after the members are mapped on the way out, and before on the way in.
 
 mod read;
+#[cfg(test)]
+mod tests;
 mod write;
 
 pub use read::{from_wire, read_value};

@@ -68,7 +68,6 @@ fn frontends() -> Property {
             .doc("Its IP version."),
         resource_id("gatewayLoadBalancerFrontendIpConfigurationId")
             .wire("gatewayLoadBalancer.id")
-            .kept()
             .doc("The gateway load balancer's frontend that traffic passes through."),
         resource_ids("inboundNatRules").output().doc("The NAT rules that use it."),
         resource_ids("loadBalancerRules").wire("loadBalancingRules").output().doc("The rules that use it."),

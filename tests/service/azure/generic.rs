@@ -1,0 +1,57 @@
+//! The generic ARM resource, and the lookup of the connection's identity.
+
+use serde_json::{Value, json};
+
+use super::table::edited;
+use super::{assert_settled, group, id, resource};
+use crate::support::App;
+
+fn vault(edit: Value) -> Value {
+    let vault = json!({
+        "type": "Microsoft.KeyVault/vaults@2024-11-01", "parentId": "${group.id}", "name": "vault", "location": "westeurope",
+        "body": {"properties": {"tenantId": "${me.tenantId}", "sku": {"name": "standard"}}},
+    });
+    let secret = json!({
+        "type": "Microsoft.KeyVault/vaults/secrets@2024-11-01", "parentId": "${vault.id}", "name": "token",
+        "body": {"properties": {"contentType": "text/plain"}}, "sensitiveBody": {"properties": {"value": "hush-hush"}},
+    });
+    json!({
+        "variables": {"me": {"fn::invoke": {"function": "azure:core:getClientConfig"}}},
+        "resources": {
+            "group": group(),
+            "vault": resource("azapi:index:Resource", edited(&vault, &edit)),
+            "secret": resource("azapi:index:Resource", secret),
+        },
+        "outputs": {"tenant": "${vault.output.properties.tenantId}", "secret": "${secret.output}"},
+    })
+}
+
+#[tokio::test]
+async fn any_type_is_created_under_its_parent_and_keeps_its_secrets() {
+    let app = App::start().await;
+    app.apply("main", vault(json!({}))).await;
+    assert_settled(&app, &vault(json!({}))).await;
+    let stored = app.cloud.body(&id("KeyVault/vaults/vault/secrets/token")).await.unwrap();
+    assert_eq!(stored["properties"]["value"], "hush-hush");
+
+    let stack = app.get("stacks/main").await;
+    assert_eq!(stack.json["outputs"]["tenant"], "11111111-1111-4111-8111-111111111111");
+    let shown = stack.text + &app.get("stacks/main/resources/secret").await.text;
+    assert!(!shown.contains("hush-hush"), "{shown}");
+    app.destroy("main").await;
+    assert_eq!(app.cloud.resources().await, [Value::Null; 0]);
+}
+
+#[tokio::test]
+async fn drift_in_a_declared_member_is_repaired_and_the_rest_is_left() {
+    let app = App::start().await;
+    app.apply("main", vault(json!({}))).await;
+    let theirs = json!({"properties": {"sku": {"name": "premium"}, "enablePurgeProtection": true}});
+    app.cloud.patch(&id("KeyVault/vaults/vault"), theirs).await;
+
+    let plan = app.plan("main", vault(json!({}))).await;
+    assert_eq!(plan["changes"][0]["diff"][0]["path"], "body.properties.sku.name");
+    app.apply("main", vault(json!({"type": "Microsoft.KeyVault/vaults@2025-05-01"}))).await;
+    let stored = &app.cloud.body(&id("KeyVault/vaults/vault")).await.unwrap()["properties"];
+    assert_eq!((&stored["sku"]["name"], &stored["enablePurgeProtection"]), (&json!("standard"), &json!(true)));
+}
