@@ -1,5 +1,6 @@
 //! The commands, and the wiring that turns the layers into a running server.
 
+mod client;
 pub mod dev;
 mod flags;
 mod key;
@@ -33,6 +34,8 @@ struct Cli {
 enum Command {
     /// Run everything on this machine: Postgres, a sandbox of the clouds, and the server.
     Dev(dev::Args),
+    #[command(flatten)]
+    Client(client::Command),
     /// Run a server. Any number may share one database.
     Serve(serve::Args),
     /// Run the sandbox of the clouds alone.
@@ -47,15 +50,17 @@ enum Command {
 }
 
 impl Command {
-    async fn run(self) -> anyhow::Result<()> {
-        match self {
+    async fn run(self) -> anyhow::Result<ExitCode> {
+        let outcome = match self {
+            Self::Client(command) => return Ok(command.run().await),
             Self::Dev(args) => dev::run(args).await,
             Self::Serve(args) => serve::run(args).await,
             Self::Sandbox(args) => sandbox::run(args).await,
             Self::Token(args) => token::run(args).await,
             Self::Key(command) => key::run(command).await,
             Self::Openapi => print(format_args!("{:#}", crate::api::openapi::document(&crate::clouds::catalogue()))),
-        }
+        };
+        outcome.map(|()| ExitCode::SUCCESS)
     }
 }
 
@@ -68,7 +73,7 @@ pub fn main() -> ExitCode {
         outcome
     });
     match outcome {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(code) => code,
         Err(error) => {
             eprintln!("error: {error:#}");
             ExitCode::FAILURE

@@ -7,6 +7,7 @@ pub mod seed;
 
 use std::collections::BTreeMap;
 use std::fs::{self, DirBuilder, File, TryLockError};
+use std::io::IsTerminal;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
@@ -15,6 +16,7 @@ use anyhow::{Context, bail};
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
+use super::client::tour::Tour;
 use super::server::{self, Server};
 use super::telemetry::Telemetry;
 use super::{flags, print};
@@ -24,6 +26,8 @@ use postgres::Postgres;
 
 pub const DATA_DIR: &str = ".fleetplane";
 pub const INFO_FILE: &str = "dev.json";
+/// The token as an HTTP header, for `curl -H @FILE`.
+const HEADER_FILE: &str = "authorization";
 /// Written once the database's connections point at this URL.
 const SANDBOX_URL_FILE: &str = "sandbox-url";
 const LOOPBACK_RANGES: &str = "127.0.0.0/8,::1/128";
@@ -33,6 +37,9 @@ pub struct Args {
     /// Where everything is kept. Delete it to start afresh.
     #[arg(long, env = "FLEETPLANE_DATA_DIR", default_value = DATA_DIR, value_name = "DIR")]
     data_dir: PathBuf,
+    /// Once ready, apply this document or Terraform folder through the API, and go on serving.
+    #[arg(long, value_name = "PATH")]
+    apply: Option<PathBuf>,
     #[command(flatten)]
     server: flags::Server,
     #[command(flatten)]
@@ -52,8 +59,9 @@ pub struct Info {
     pub env: BTreeMap<String, String>,
 }
 
-pub async fn run(Args { data_dir, server, telemetry }: Args) -> anyhow::Result<()> {
+pub async fn run(Args { data_dir, apply, server, telemetry }: Args) -> anyhow::Result<()> {
     let stop = super::stop_signal()?;
+    let tour = apply.map(Tour::prepare).transpose()?;
     telemetry.start()?;
     let (pool_size, config) = (server.pool_size, server.config()?);
     let config = server::Config { webhooks: config.webhooks.and_loopback(), ..config };
@@ -66,7 +74,7 @@ pub async fn run(Args { data_dir, server, telemetry }: Args) -> anyhow::Result<(
     let Some(started) = stop.run_until_cancelled(starting).await else { return Ok(()) };
     let (mut postgres, sandbox) = started?;
 
-    let outcome = serve(&data_dir, &mut postgres, &sandbox, pool_size, config, stop).await;
+    let outcome = serve(&data_dir, &mut postgres, &sandbox, pool_size, config, tour, stop).await;
     sandbox.stop().await;
     postgres.stop().await?;
     outcome
@@ -109,6 +117,7 @@ async fn serve(
     sandbox: &Sandbox,
     pool_size: u32,
     config: server::Config,
+    tour: Option<Tour>,
     stop: CancellationToken,
 ) -> anyhow::Result<()> {
     let (database_url, key) = (postgres.url("postgres"), files::secret(&data_dir.join("key"))?);
@@ -133,17 +142,27 @@ async fn serve(
         ca_file: sandbox.ca_file().to_owned(),
         env: env.map(|(name, value)| (name.to_owned(), value.to_owned())).into(),
     };
-    let info_file = data_dir.join(INFO_FILE);
+    let (info_file, header_file) = (data_dir.join(INFO_FILE), data_dir.join(HEADER_FILE));
+    files::write_private(&header_file, &format!("Authorization: Bearer {}\n", info.token))?;
     files::write_private(&info_file, &(serde_json::to_string_pretty(&info)? + "\n"))?;
-    greet(&info, &info_file)?;
+    // Output that is not a terminal may be a log, which is no place for a token. A tour ends with its own link.
+    greet(&info, &info_file, tour.is_none() && std::io::stdout().is_terminal())?;
 
-    server.run_until(async { stop.run_until_cancelled(postgres.keep_running()).await.unwrap_or(Ok(())) }).await
+    let touring = async {
+        if let Some(tour) = tour {
+            tour.run(&info, &header_file).await;
+        }
+        Ok(())
+    };
+    let running = async { tokio::try_join!(postgres.keep_running(), touring).map(drop) };
+    server.run_until(async { stop.run_until_cancelled(running).await.unwrap_or(Ok(())) }).await
 }
 
-fn greet(Info { url, sandbox_url, .. }: &Info, info_file: &Path) -> anyhow::Result<()> {
+fn greet(Info { url, token, sandbox_url, .. }: &Info, info_file: &Path, signs_in: bool) -> anyhow::Result<()> {
+    let sign_in = if signs_in { format!("#token={token}") } else { String::new() };
     print(format_args!(
         "Fleetplane is ready, with project `{}` connected to the sandbox. Ctrl-C stops it.\n\n  \
-         Console   {url}/\n  API docs  {url}/docs\n  Sandbox   {sandbox_url}\n  Token     in {}\n",
+         Console   {url}/{sign_in}\n  API docs  {url}/docs\n  Sandbox   {sandbox_url}\n  Token     in {}\n",
         seed::PROJECT,
         info_file.display(),
     ))

@@ -1,0 +1,55 @@
+//! `fleetplane destroy`
+
+use std::path::PathBuf;
+
+use reqwest::{Method, header};
+
+use super::stop::{Exit, Stop};
+use super::target::Target;
+use super::{Session, follow, server, show};
+use crate::model::stack::{Resource, Stack};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The file or folder that the stack is named after, or the stack's name.
+    #[arg(default_value = ".", value_name = "PATH|STACK", value_hint = clap::ValueHint::AnyPath)]
+    path: PathBuf,
+    /// The stack, if it has another name.
+    #[arg(long, short, env = "FLEETPLANE_STACK", value_parser = server::name)]
+    stack: Option<String>,
+    /// Forget the stack, and leave its resources in the cloud.
+    #[arg(long)]
+    retain: bool,
+    #[command(flatten)]
+    manner: follow::Manner,
+}
+
+pub async fn run(session: &Session, Args { path, stack, retain, manner }: Args) -> Result<Exit, Stop> {
+    let Session { api, terminal } = session;
+    let named = path.to_str().filter(|_| !path.exists()).and_then(|text| server::name(text).ok());
+    let target = match (named, stack) {
+        (Some(named), Some(stack)) if named != stack => {
+            let message = format!("two stacks are named: `{named}`, and `{stack}` by --stack or FLEETPLANE_STACK");
+            return Err(Stop::new(Exit::Usage, message));
+        }
+        (Some(stack), _) | (None, Some(stack)) => Target::chosen(stack),
+        (None, None) => Target::new(&path, None)?,
+    };
+    target.check(api).await?;
+    let name = &*target.stack;
+
+    // The tag is read first, so that whatever is added after the list was made stops the delete.
+    let (headers, _) = api.call::<Stack>(|| api.request(Method::GET, &["stacks", name])).await?;
+    let etag = headers.get(header::ETAG).ok_or_else(|| Stop::new(Exit::Failed, "the server's reply has no ETag"))?;
+    let resources: Vec<Resource> = api.list(&["stacks", name, "resources"], &[]).await?;
+    terminal.say(&[show::heading(if retain { "Forget" } else { "Destroy" }, name, api)]);
+    terminal.say(&show::doomed(&resources, retain));
+    if !manner.yes {
+        let verb = if retain { "forget" } else { "destroy" };
+        terminal.ask(&format!("{verb} stack `{name}` and its {}", show::count(resources.len(), "resource"))).await?;
+    }
+
+    let request =
+        || api.request(Method::DELETE, &["stacks", name]).header(header::IF_MATCH, etag).query(&[("retain", retain)]);
+    follow::to_the_end(session, follow::start(session, name, request).await?, &manner).await
+}
