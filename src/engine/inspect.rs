@@ -6,6 +6,7 @@ use utoipa::ToSchema;
 
 use super::sessions::observe;
 use super::{Engine, Error};
+use crate::document;
 use crate::model::{Instance, Json, Object, Path, Purpose, ResourceType, Target, Value, nearest};
 use crate::plan::{block_inputs, listed, secrets};
 
@@ -78,8 +79,8 @@ impl Engine {
         let properties = without_secrets(block_inputs(&kind.schema, &properties, &Value::Null));
         Ok(Description {
             kind: kind.token,
-            properties: super::escape(properties.masked()),
-            options: super::escape(options),
+            properties: document::escape(properties.masked()),
+            options: document::escape(options),
         })
     }
 

@@ -5,7 +5,6 @@
 
 mod connections;
 mod error;
-mod escape;
 mod inspect;
 mod lookups;
 mod read;
@@ -23,7 +22,6 @@ use tokio::sync::broadcast::error::RecvError;
 use tokio_util::sync::CancellationToken;
 
 pub use error::Error;
-pub use escape::escape;
 pub use inspect::Description;
 pub use read::resource_etag;
 pub use write::{Author, Edit, SettingsChange, WriteOptions};

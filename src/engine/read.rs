@@ -50,6 +50,7 @@ impl Engine {
             revision: head.row.revision,
             state: head.row.state,
             drifted: head.row.drifted,
+            resource_count: head.row.resource_count,
             outputs: outputs.into_iter().map(shown).collect(),
             labels: head.row.labels,
             drift_policy: head.row.drift_policy,

@@ -10,8 +10,16 @@ impl Block {
     /// properties marked, nulls dropped. Defaults are not filled in. A faulty part comes out unknown, so that it
     /// causes no further fault.
     pub fn conform(&self, value: Value, faults: &mut Vec<Fault>) -> Value {
+        self.conform_with(value, Walk { at: Path::default(), exists: false, faults })
+    }
+
+    /// As [`Self::conform`], for something that exists already, and so need not give what cannot be read back.
+    pub fn conform_existing(&self, value: Value, faults: &mut Vec<Fault>) -> Value {
+        self.conform_with(value, Walk { at: Path::default(), exists: true, faults })
+    }
+
+    fn conform_with(&self, value: Value, mut walk: Walk<'_>) -> Value {
         let value = if value.is_null() { Value::Map(Map::new()) } else { value };
-        let mut walk = Walk { at: Path::default(), faults };
         let (value, secret) = value.into_bare();
         match value {
             Value::Unknown => Value::Unknown,
@@ -24,6 +32,13 @@ impl Block {
     pub fn with_defaults(&self, mut value: Value) -> Value {
         self.fill_defaults(&mut value);
         value
+    }
+
+    fn is_write_only(&self, path: &[Segment]) -> bool {
+        let Some((Segment::Key(name), rest)) = path.split_first() else { return false };
+        self.property(name).is_some_and(|property| {
+            property.write_only || property.shape.block().is_some_and(|block| block.is_write_only(rest))
+        })
     }
 
     fn fill_defaults(&self, value: &mut Value) {
@@ -61,6 +76,7 @@ impl Property {
 
 struct Walk<'a> {
     at: Path,
+    exists: bool,
     faults: &'a mut Vec<Fault>,
 }
 
@@ -131,7 +147,9 @@ impl Walk<'_> {
             let complete = block.with_defaults(value.clone());
             for rule in block.rules.iter().filter(|rule| rule.is_broken_by(&complete)) {
                 let at = rule.at.parse::<Path>().unwrap_or_default();
-                self.faults.push(Fault::new(at, rule.message).under(&self.at));
+                if !(self.exists && value.at(&at).is_null() && block.is_write_only(&at)) {
+                    self.faults.push(Fault::new(at, rule.message).under(&self.at));
+                }
             }
         }
         value
@@ -140,7 +158,7 @@ impl Walk<'_> {
     fn check_presence(&mut self, block: &Block, members: &mut Map) {
         for property in block.inputs() {
             match (property.applies_in(members), members.contains_key(property.name), property.only_when) {
-                (Some(true), false, _) if property.required => {
+                (Some(true), false, _) if property.required && !(self.exists && property.write_only) => {
                     self.fault_at(property.name, "is required, and cannot be empty");
                     members.insert(property.name.to_owned(), Value::Unknown);
                 }

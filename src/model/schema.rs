@@ -155,6 +155,13 @@ impl Block {
         self.property(spelling).or_else(|| self.properties.iter().find(|property| property.aliases.contains(&spelling)))
     }
 
+    /// Whether any property, at any depth, is a count of machines.
+    pub fn counts_machines(&self) -> bool {
+        self.properties
+            .iter()
+            .any(|property| property.capacity || property.shape.block().is_some_and(Self::counts_machines))
+    }
+
     /// The properties that a document may give.
     pub fn inputs(&self) -> impl Iterator<Item = &Property> {
         self.properties.iter().filter(|property| !property.output)

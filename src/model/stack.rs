@@ -27,6 +27,8 @@ pub struct Stack {
     pub revision: i32,
     pub state: StackState,
     pub drifted: bool,
+    /// How many resources its document declares.
+    pub resource_count: i32,
     /// An output is null until what it reads exists.
     #[schema(value_type = HashMap<String, Value>)]
     pub outputs: Object,

@@ -255,6 +255,12 @@ impl<'a> Pass<'a, '_> {
         if let Some(given) = definition.options.import.as_deref().filter(|_| replaced.is_none()) {
             return self.import(kind, scope, given, decision, faults);
         }
+        if definition.options.import.is_some() {
+            // An import may leave out what cannot be read back, but its replacement needs it.
+            let mut lacking = Vec::new();
+            kind.schema.conform(decision.inputs.clone(), &mut lacking);
+            faults.extend(lacking.into_iter().map(|fault| fault.under(&Path::default().key("properties"))));
+        }
         if let Some(rule) = naming::needed(kind, &decision.inputs) {
             let stem = definition.name_stem.as_deref().unwrap_or_else(|| naming::stem(decision.name));
             let name = naming::generate(rule, stem, decision.id, replaced.map(|object| object.id));

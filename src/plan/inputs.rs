@@ -16,7 +16,8 @@ pub fn evaluate<'r>(
 ) -> Value {
     let mut found = Vec::new();
     let value = evaluator.evaluate(&definition.properties, resource, &mut found);
-    let inputs = kind.schema.conform(value, &mut found);
+    let conform = if definition.options.import.is_some() { Block::conform_existing } else { Block::conform };
+    let inputs = conform(&kind.schema, value, &mut found);
     found.extend(secrets_in_name(kind, scope, &inputs));
     faults.extend(found.into_iter().map(|fault| fault.under(&Path::default().key("properties"))));
     inputs

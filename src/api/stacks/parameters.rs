@@ -27,10 +27,10 @@ const LONGEST_WAIT: f64 = 300.0;
 pub enum Started {
     /// The operation ended within `wait`. Its `state` says how.
     #[response(status = 200)]
-    Ended(#[to_schema] Operation),
+    Ended(Operation),
     /// Accepted and stored. `Location` is the operation.
     #[response(status = 202)]
-    Accepted(#[to_schema] Operation),
+    Accepted(Operation),
     /// `DestructiveChange`, `Protected` or `PlanChanged`, each with the `plan`; `InUse`; `ManagedBySource`.
     #[response(status = 409)]
     Refused,

@@ -15,7 +15,7 @@ use super::{Tagged, tagged};
 use crate::api::{AppState, Authorized, Code, JsonBody, Operator, Page, Paging, Problem, Query, Viewer, check_name};
 use crate::engine::{Description, Edit, resource_etag};
 use crate::model::stack::{Labels, Resource, ResourceState};
-use crate::model::{self, Instance};
+use crate::model::{self, Instance, ResourceType};
 use crate::store::stacks::ResourceFilter;
 
 pub fn routes() -> OpenApiRouter<AppState> {
@@ -36,6 +36,8 @@ struct Filter {
     #[param(inline)]
     state: Option<ResourceState>,
     drifted: Option<bool>,
+    /// With `true`, only the types that run machines, and so have a `status.capacity`.
+    fleet: Option<bool>,
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -60,7 +62,13 @@ impl Filter {
                 .ok_or_else(|| Problem::new(Code::InvalidRequest, format!("there is no type `{name}`")))
         };
         let kind = self.kind.as_deref().map(token).transpose()?;
-        let filter = ResourceFilter { stack, kind, state: self.state, drifted: self.drifted, labels };
+        let wanted = |candidate: &&ResourceType| {
+            kind.is_none_or(|kind| kind == candidate.token)
+                && self.fleet.is_none_or(|fleet| fleet == candidate.schema.counts_machines())
+        };
+        let kinds = state.catalogue.types().iter().filter(wanted).map(|kind| kind.token);
+        let kinds = (kind.is_some() || self.fleet.is_some()).then(|| kinds.collect());
+        let filter = ResourceFilter { stack, kinds, state: self.state, drifted: self.drifted, labels };
         let rows = state.engine.stacks.resources(project, &filter, paging.after()?, paging.fetch()).await?;
         let page = paging.page(rows, |row| (row.tracked.name.clone(), row.tracked.id));
         Ok(Json(page.map(|row| state.engine.show_resource(row))))
@@ -123,7 +131,8 @@ struct Literal {
 /// It creates the stack if there is none. What a GET returned can be sent back as it is.
 #[utoipa::path(put, path = "/v1/projects/{project}/stacks/{stack}/resources/{name}", tag = "resources",
     params(Writer, Terms, Literal),
-    request_body(content((ref("#/components/schemas/ResourceIn") = "application/json"), (String = "application/yaml"))),
+    request_body(description = "Also taken: YAML as `application/yaml`.",
+        content((ref("#/components/schemas/ResourceIn") = "application/json"))),
     responses(Started))]
 async fn put_resource(
     writer: Writer,
@@ -149,7 +158,7 @@ async fn patch_resource(
     JsonBody(patch): JsonBody<model::Json>,
 ) -> Result<Response, Problem> {
     // Only the patch is plain text: the expressions that are stored stay expressions.
-    let patch = if literal { crate::engine::escape(patch) } else { patch };
+    let patch = if literal { crate::document::escape(patch) } else { patch };
     writer.write(&stack, Edit::Patch { name, patch }).await
 }
 

@@ -79,10 +79,8 @@ async fn get_stack(
 ///
 /// Makes the stack hold exactly these resources. Sending the same document again repairs drift and retries failures.
 #[utoipa::path(put, path = "/v1/projects/{project}/stacks/{stack}", tag = "stacks", params(Writer, Terms),
-    request_body(content(
+    request_body(description = "Also taken: YAML as `application/yaml`, and one Terraform file as `application/hcl`.", content(
         (ref("#/components/schemas/StackDocument") = "application/json"),
-        (String = "application/yaml"),
-        (String = "application/hcl"),
         (DocumentFiles = "multipart/form-data"),
     )),
     responses(Started))]
@@ -156,10 +154,8 @@ struct PlanQuery {
 ///
 /// Says what applying it would change. It stores nothing, and the stack need not exist.
 #[utoipa::path(post, path = "/v1/projects/{project}/stacks/{stack}/plan", tag = "stacks", params(PlanQuery, Terms),
-    request_body(content(
+    request_body(description = "Also taken: YAML as `application/yaml`, and one Terraform file as `application/hcl`.", content(
         (ref("#/components/schemas/StackDocument") = "application/json"),
-        (String = "application/yaml"),
-        (String = "application/hcl"),
         (DocumentFiles = "multipart/form-data"),
     )),
     responses(

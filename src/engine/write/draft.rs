@@ -123,8 +123,13 @@ impl<'w> Draft<'w> {
                 self.patched = Some(patched(stored.ok_or_else(|| Error::no_resource(name))?.definition, patch)?);
             }
             let mentions = self.parsed().map(Parsed::mentions).unwrap_or_default();
-            self.tracked =
-                stacks.neighbourhood(head.row.id, name, &Vec::from_iter(mentions.iter().map(String::as_str))).await?;
+            let mut others: Vec<_> = mentions.iter().map(String::as_str).collect();
+            self.tracked = stacks.neighbourhood(head.row.id, name, &others).await?;
+            // A name that is no resource may be a variable, which may read any resource that the frame does.
+            if !head.frame.references.is_empty() && others.iter().any(|other| self.stored(other).is_none()) {
+                others.extend(head.frame.references.iter().map(String::as_str));
+                self.tracked = stacks.neighbourhood(head.row.id, name, &others).await?;
+            }
         }
         let removing = matches!(self.edit, Edit::Remove { .. });
         let stored = self.stored(name).filter(|stored| stored.declared || removing);

@@ -21,7 +21,8 @@ pub struct ResourceRow {
 #[derive(Default)]
 pub struct ResourceFilter<'a> {
     pub stack: Option<&'a str>,
-    pub kind: Option<&'a str>,
+    /// Tokens; `None` for any type.
+    pub kinds: Option<Vec<&'a str>>,
     pub state: Option<ResourceState>,
     pub drifted: Option<bool>,
     pub labels: crate::model::stack::Labels,
@@ -96,8 +97,11 @@ impl Stacks {
             }
             None => query.push("r.project = ").push_bind(project).push(" and r.id > ").push_bind(after_id),
         };
-        if let Some(kind) = filter.kind {
-            query.push(" and r.type = ").push_bind(kind);
+        match filter.kinds.as_deref() {
+            // Only an equality lets the index keep the order.
+            Some([kind]) => drop(query.push(" and r.type = ").push_bind(kind)),
+            Some(kinds) => drop(query.push(" and r.type = any(").push_bind(kinds).push(")")),
+            None => {}
         }
         if let Some(state) = filter.state {
             query.push(" and r.state = ").push_bind(state.as_str());

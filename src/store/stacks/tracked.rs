@@ -104,13 +104,13 @@ impl Stacks {
         fetch(&self.store, query.bind(stack).bind(names)).await
     }
 
-    /// A resource, the `others`, the resources that refer to it, and all that those refer to.
+    /// A resource, the resources that refer to it, all that any of these refer to, and the `others`.
     pub async fn neighbourhood(&self, stack: Uuid, name: &str, others: &[&str]) -> Result<Vec<Tracked>, StoreError> {
         let query = sqlx::query_as(select_tracked!(
             "r.id = any(array(
-                with users as (
-                    select source from links where target = (select id from resources where stack_id = $1 and name = $2))
-                select id from resources where stack_id = $1 and name = any($3 || $2)
+                with own as (select id from resources where stack_id = $1 and name = $2),
+                     users as (select id as source from own union all select source from own join links on target = own.id)
+                select id from resources where stack_id = $1 and name = any($3)
                 union select source from users
                 union select links.target from users join links using (source)))"
         ));
