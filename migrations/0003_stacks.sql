@@ -132,6 +132,8 @@ create table steps (
     task jsonb not null,
     priority integer not null,
     state text not null default 'pending',
+    -- It has stored the intent of a cloud write. Until then a newer write may take over from it.
+    begun boolean not null default false,
     -- Only the job that carries this number may run the step; earlier ones are stale.
     turn integer not null default 0,
     -- Counts claims. Only the latest claimant may write.

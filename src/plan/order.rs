@@ -119,7 +119,7 @@ impl Builder {
             id
         };
         let converge = converge_task(request, decision, ids).map(Task::Converge).map(&mut add);
-        let retire = retire_task(decision).map(Task::Retire).map(&mut add);
+        let retire = retire_task(request, decision).map(Task::Retire).map(&mut add);
         match (converge, retire) {
             (Some(converge), Some(retire)) if decision.retirement.first => self.bind(&[retire], converge, Bond::Needs),
             (Some(converge), Some(retire)) => self.bind(&[converge], retire, Bond::Needs),
@@ -311,7 +311,7 @@ fn converge_task(request: &Request<'_>, decision: &Decision<'_>, ids: &HashMap<&
     })
 }
 
-fn retire_task(decision: &Decision<'_>) -> Option<Retire> {
+fn retire_task(request: &Request<'_>, decision: &Decision<'_>) -> Option<Retire> {
     let retirement = &decision.retirement;
     let objects = retirement.objects.iter().map(|object| object.id).collect();
     let which = match decision.definition {
@@ -320,5 +320,5 @@ fn retire_task(decision: &Decision<'_>) -> Option<Retire> {
         Some(_) if retirement.first => Retired::Before(objects),
         Some(_) => Retired::After(objects),
     };
-    Some(Retire { which, forget: retirement.forget })
+    Some(Retire { which, forget: retirement.forget, consented: request.consent.covers(decision.name) })
 }

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use uuid::Uuid;
 
 use super::decision::Decision;
-use super::task::Retired;
+use super::task::{Retire, Retired, Task};
 use super::tracked::{CloudObject, OpenStep, Tracked};
 use super::{Request, listed, resource_path};
 use crate::model::operation::Action;
@@ -38,7 +38,10 @@ impl<'a> Retirement<'a> {
         let forget = request.retain || tracked.definition.options.retain_on_delete;
         // A caller who asks for the deletion again waits for it, so gets a step of their own.
         let asked = tracked.declared || request.retain || request.consent.covers(&tracked.name);
-        let under_way = tracked.steps.iter().find(|step| !asked && step.task.retired() == Some(&Retired::All));
+        let will_do =
+            |task: &Retire| task.which == Retired::All && (task.consented || task.forget || tracked.objects.is_empty());
+        let under_way =
+            tracked.steps.iter().find(|step| !asked && matches!(&step.task, Task::Retire(task) if will_do(task)));
         let exists = !tracked.objects.is_empty() || tracked.running().any(|step| step.task.converges());
         let needs_consent = exists && !forget && under_way.is_none();
         Self { objects: tracked.objects.iter().collect(), first: false, forget, needs_consent, under_way }

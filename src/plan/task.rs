@@ -46,6 +46,8 @@ pub struct Retire {
     pub which: Retired,
     /// Stop tracking them, and leave the cloud alone.
     pub forget: bool,
+    /// False if the plan saw nothing to delete, and so asked for no consent.
+    pub consented: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -36,6 +36,7 @@ pub struct OpenStep {
     pub id: Uuid,
     pub operation: Uuid,
     pub action: Action,
+    /// Whether it has begun to write to the cloud. One that has only looked can be superseded.
     pub started: bool,
     pub task: Task,
     pub waits_for: Vec<Uuid>,

@@ -79,6 +79,7 @@ impl Run<'_> {
         match self.save(Next::Hold { lease: self.engine.config.lease, intends_write }, leaves_lane).await {
             Ok(true) => {
                 self.lease.renewed(asked);
+                self.step.begun |= intends_write;
                 Ok(())
             }
             Ok(false) => Err(Stop::Lost),

@@ -360,7 +360,7 @@ impl Run<'_> {
         self.delete(object, goal.options).await.map(|()| None)
     }
 
-    fn consent_required(&self, what: &str) -> Stop {
+    pub(super) fn consent_required(&self, what: &str) -> Stop {
         failure(
             "ConsentRequired",
             format!("{what}; to go ahead, send the write again with `allowDestroy={}`", self.step.name),

@@ -229,6 +229,7 @@ impl<'a> Run<'a> {
             error: self.progress.error.clone(),
             objects: removed.chain(put).collect(),
             first: self.step.sealed_progress.is_none(),
+            begun: self.step.begun,
             leaves_lane,
             next,
         };

@@ -18,8 +18,10 @@ impl Run<'_> {
         {
             if task.forget {
                 self.forget(object.id);
-            } else {
+            } else if task.consented {
                 self.delete(object.id, &tracked.definition.options).await?;
+            } else {
+                return Err(self.consent_required("it was created just as it left the document"));
             }
         }
         Ok(Success::default())

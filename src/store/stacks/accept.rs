@@ -295,9 +295,10 @@ async fn supersede(
         return Ok(());
     }
     let superseded: Vec<(Uuid, Uuid, Uuid, Uuid)> = sqlx::query_as(
-        "update steps s set state = 'superseded', finished_at = now()
+        "update steps s set state = 'superseded', finished_at = now(), leased_until = null, awaited_lane = null,
+                            sealed_progress = null, error = null
          from unnest($1::uuid[], $2::uuid[]) as u (old, new)
-         where s.id = u.old and s.state = 'pending'
+         where s.id = u.old and s.finished_at is null and not s.begun
          returning s.id, u.new, s.operation_id, s.resource_id",
     )
     .column(&successions, |(_, (old, _))| *old)

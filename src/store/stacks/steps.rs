@@ -62,6 +62,8 @@ pub struct Claimed {
     pub action: Action,
     #[sqlx(json)]
     pub task: Task,
+    /// Whether it has stored the intent of a write.
+    pub begun: bool,
     pub sealed_progress: Option<Vec<u8>>,
 }
 
@@ -80,7 +82,9 @@ pub struct Save {
     pub objects: Vec<ObjectChange>,
     /// It is the step's first save, which may change the resource's state.
     pub first: bool,
-    /// The lanes that it gives up.
+    /// Until it has begun, a newer write may be superseding it.
+    pub begun: bool,
+    /// Whether it gives up its lane.
     pub leaves_lane: bool,
     pub next: Next,
 }
@@ -173,7 +177,7 @@ pub(super) async fn claim(store: &Store, bids: &[Bid]) -> Result<Vec<Claim>, Sto
          cross join lateral (select * from operations where id = free.operation_id offset 0) o
          where s.id = free.id
          returning bid.ordinal, s.id, s.fence, s.priority, s.operation_id, o.project, o.stack_id, o.stack, o.actor,
-                   o.cancelled, s.resource_id, s.name, s.action, s.task, s.sealed_progress,
+                   o.cancelled, s.resource_id, s.name, s.action, s.task, s.begun, s.sealed_progress,
                    (select labels from stacks where id = o.stack_id) as labels",
     )
     .column(bids, |(wake, _)| wake.step)
@@ -233,7 +237,7 @@ impl Save {
 pub(super) async fn save(store: &Store, saves: &[Save]) -> Result<Vec<bool>, StoreError> {
     let mut transaction = store.pool().begin().await?;
     let stacks: Vec<_> =
-        saves.iter().filter(|save| save.first || save.ending().is_some()).map(|save| save.stack_id).collect();
+        saves.iter().filter(|save| !save.begun || save.ending().is_some()).map(|save| save.stack_id).collect();
     if !stacks.is_empty() {
         settle::lock_stacks(&mut transaction, stacks).await?;
     }
@@ -264,7 +268,7 @@ async fn update_steps(transaction: &mut PgConnection, saves: &[Save]) -> sqlx::R
         "update steps s
          set state = u.state, sealed_progress = u.progress, error = u.error::json, awaited_lane = md5(u.lane),
              leased_until = now() + make_interval(secs => u.lease),
-             turn = s.turn + (u.lease is null)::integer,
+             turn = s.turn + (u.lease is null)::integer, begun = s.begun or u.intends_write,
              finished_at = case when u.state <> 'running' then now() end
          from unnest($1::uuid[], $2::integer[], $3::text[], $4::bytea[], $5::text[], $6::text[], $7::float8[], $8::boolean[])
               with ordinality as u (id, fence, state, progress, error, lane, lease, intends_write, ordinal)

@@ -31,7 +31,7 @@ macro_rules! select_tracked {
             tracked_columns!(),
             ", array(select jsonb_build_object(
                          'id', s.id, 'operation', s.operation_id, 'action', s.action, 'task', s.task,
-                         'started', s.state = 'running', 'waits_for', array(select blocker from waits where waiter = s.id))
+                         'started', s.begun, 'waits_for', array(select blocker from waits where waiter = s.id))
                      from steps s where s.resource_id = r.id and s.finished_at is null) as steps
              from resources r where ",
             $condition
