@@ -29,8 +29,6 @@ pub struct Bucket {
 
 struct Report {
     remaining: f64,
-    /// When the call that brought it set out, and when it came back.
-    asked: Instant,
     heard: Instant,
     /// The calls that `remaining` may not count.
     spent: f64,
@@ -81,10 +79,11 @@ impl Bucket {
     /// From a call that set out at `asked` and is still counted as in flight.
     pub fn report(&mut self, remaining: Option<u32>, asked: Instant, now: Instant) {
         match (remaining, &self.report) {
-            (_, Some(newer)) if newer.asked > asked => {}
+            // Overlapping calls are counted in any order, so of their reports the lowest is the latest.
+            (Some(remaining), Some(last)) if asked < last.heard && f64::from(remaining) >= last.remaining => {}
             (Some(remaining), _) => {
                 let spent = f64::from(self.in_flight.saturating_sub(1));
-                self.report = Some(Report { remaining: remaining.into(), asked, heard: now, spent });
+                self.report = Some(Report { remaining: remaining.into(), heard: now, spent });
             }
             (None, Some(last)) if now - last.heard > SILENCE => self.report = None,
             (None, _) => {}

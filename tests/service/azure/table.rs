@@ -28,6 +28,7 @@ pub struct Table {
 enum Row {
     Update { edit: Value, expected: Value, undone: bool },
     Replace(Value),
+    Refuse(Value),
     Rebase(Value),
 }
 
@@ -57,6 +58,11 @@ impl Table {
         self.row(Row::Replace(edit))
     }
 
+    /// The edit is a change that the cloud cannot make at all.
+    pub fn refuses(self, edit: Value) -> Self {
+        self.row(Row::Refuse(edit))
+    }
+
     /// Applies the edit by whatever it takes, for later rows to start from. It covers nothing.
     pub fn then(self, edit: Value) -> Self {
         self.row(Row::Rebase(edit))
@@ -77,7 +83,7 @@ impl Table {
         run.apply(&base).await.unwrap();
 
         for row in &self.rows {
-            let (Row::Update { edit, .. } | Row::Replace(edit) | Row::Rebase(edit)) = row;
+            let (Row::Update { edit, .. } | Row::Replace(edit) | Row::Refuse(edit) | Row::Rebase(edit)) = row;
             let edited = edited(&base, edit);
             let mut touched = BTreeSet::new();
             differing(schema, &base, &edited, "", &mut touched);
@@ -87,6 +93,7 @@ impl Table {
                     touched
                         .retain(|leaf| forcing.iter().any(|path| format!("{leaf}.").starts_with(&format!("{path}."))));
                 }),
+                Row::Refuse(_) => run.refused(&edited).await,
                 Row::Rebase(_) => run.apply(&edited).await.map(|()| touched.clear()),
             };
             uncovered.retain(|leaf| !touched.contains(leaf));
@@ -122,6 +129,11 @@ impl Run<'_> {
         let changes =
             reply.json["changes"].as_array().ok_or_else(|| format!("the plan was refused: {}", reply.text))?;
         Ok(changes.iter().find(|change| change["resource"] == SUBJECT).cloned().unwrap_or_default())
+    }
+
+    async fn refused(&self, properties: &Value) -> Result<(), String> {
+        let reply = self.app.post("stacks/main/plan", self.document(properties)).await;
+        if reply.status == 422 { Ok(()) } else { Err(format!("the plan was not refused: {}", reply.text)) }
     }
 
     /// Succeeds, and leaves nothing to plan.
