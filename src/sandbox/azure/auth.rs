@@ -13,6 +13,7 @@ const PRINCIPAL: &str = "33333333-3333-4333-8333-333333333333";
 const CLIENT_SECRET: &str = "not-a-secret";
 const AUDIENCE: &str = "https://management.azure.com";
 const ASSERTION_TYPE: &str = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer";
+const METADATA_VERSION: &str = "2022-09-01";
 const TOKEN_PATH: &str = "/oauth2/v2.0/token";
 
 pub fn connection(url: &str) -> Value {
@@ -30,7 +31,7 @@ pub fn is_sign_in(path: &str) -> bool {
 }
 
 pub fn sign_in(call: &Call) -> Result<Reply> {
-    let Some(tenant) = call.request.path().strip_suffix(TOKEN_PATH) else { return Ok(metadata(call)) };
+    let Some(tenant) = call.request.path().strip_suffix(TOKEN_PATH) else { return metadata(call) };
     let form = decode_form(&call.request.body);
     let field = |name: &str| form.get(name).map_or("", String::as_str);
     if field("grant_type") != "client_credentials" {
@@ -54,7 +55,10 @@ pub fn sign_in(call: &Call) -> Result<Reply> {
     Ok(Reply::json(200, &grant))
 }
 
-fn metadata(call: &Call) -> Reply {
+fn metadata(call: &Call) -> Result<Reply> {
+    if call.request.parameter("api-version") != Some(METADATA_VERSION) {
+        refuse!(404, "not_found", "The cloud's metadata is served only in version {METADATA_VERSION}.");
+    }
     let origin = call.request.origin();
     let endpoints = json!({
         "name": "Sandbox",
@@ -63,7 +67,7 @@ fn metadata(call: &Call) -> Reply {
         "authentication": { "loginEndpoint": origin, "audiences": [origin], "tenant": "common", "identityProvider": "AAD" },
         "suffixes": { "storage": "storage.invalid", "keyVaultDns": "vault.invalid" },
     });
-    Reply::json(200, &endpoints)
+    Ok(Reply::json(200, &endpoints))
 }
 
 pub fn authenticate(call: &Call) -> Result<()> {
