@@ -43,7 +43,7 @@ end $$;
 -- Events. Writers append to the outbox; `publish_events` moves what has committed into the ordered log.
 
 create table event_outbox (
-    serial bigint generated always as identity (cache 1) primary key,
+    serial bigint generated always as identity primary key,
     project text not null,
     kind text not null,
     actor text not null,
@@ -111,7 +111,8 @@ create index deliveries_failed on deliveries (webhook, id) where state = 'failed
 -- IDs count microseconds, so those given out after a restore from backup still follow every cursor in use. It is
 -- one statement for the caller, so a server that freezes cannot keep the lock.
 create function publish_events(most integer) returns integer language plpgsql
-set enable_seqscan = off set enable_bitmapscan = off set jit = off set plan_cache_mode = force_generic_plan as $$
+set enable_seqscan = off set enable_bitmapscan = off set enable_hashjoin = on set jit = off
+set plan_cache_mode = force_generic_plan as $$
 declare
     base bigint;
     moved integer;
@@ -157,13 +158,20 @@ create table idempotency_keys (
 );
 create index idempotency_keys_by_age on idempotency_keys (created_at);
 
+-- A project's deletion takes the clock before its webhooks, as a publisher does, so the two cannot deadlock.
+create function pause_publishing() returns trigger language plpgsql as $$
+begin
+    perform from event_clock for update;
+    return old;
+end $$;
+create trigger pause_publishing before delete on projects for each row execute function pause_publishing();
+
 -- In place of foreign keys, which every write would pay for: a new project must not inherit a namesake's history.
 create function forget_project_history() returns trigger language plpgsql as $$
 begin
-    perform from event_clock for update;
     delete from event_outbox where project = old.name;
     delete from events where project = old.name collate "C";
     delete from idempotency_keys where project = old.name collate "C";
-    return old;
+    return null;
 end $$;
-create trigger forget_history before delete on projects for each row execute function forget_project_history();
+create trigger forget_history after delete on projects for each row execute function forget_project_history();

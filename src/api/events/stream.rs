@@ -6,6 +6,7 @@ use axum::http::HeaderMap;
 use axum::response::sse::{self, Sse};
 use axum::response::{IntoResponse, Response};
 use futures::{StreamExt, stream};
+use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::read;
@@ -23,6 +24,9 @@ const POLL: Duration = Duration::from_secs(3);
 /// Proxies close a connection that stays quiet for much longer.
 const KEEP_ALIVE: Duration = Duration::from_secs(12);
 const CHECK_ACCESS: Duration = Duration::from_millis(500);
+
+/// One event wakes all of its project's streams. They take turns, and leave the rest of the pool to requests.
+static TURNS: Semaphore = Semaphore::const_new(4);
 
 pub(super) async fn respond(
     state: AppState,
@@ -67,6 +71,7 @@ impl Reader {
                 sleep(GAP).await;
                 let _ = timeout(POLL, self.announcements.changed()).await;
             }
+            let _turn = TURNS.acquire().await;
             let messages = self.read().await?;
             if !messages.is_empty() {
                 return Ok(messages);

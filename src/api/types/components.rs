@@ -90,11 +90,11 @@ impl Components {
     }
 }
 
-/// `azure:core:ResourceGroup` is `AzureResourceGroup`.
+/// `azure:network:Subnet` is `AzureNetworkSubnet`. What the name already says is not said twice.
 fn schema_name(token: &str) -> String {
-    let (package, name) = (token.split(':').next().unwrap_or(token), token.rsplit(':').next().unwrap_or(token));
-    let package = package.to_upper_camel_case();
-    if name.starts_with(&package) { name.to_owned() } else { package + name }
+    let (prefix, name) = token.rsplit_once(':').unwrap_or(("", token));
+    let words = prefix.split(':').filter(|word| *word != "index").map(|word| word.to_upper_camel_case());
+    words.filter(|word| !name.starts_with(word)).chain([name.to_owned()]).collect()
 }
 
 fn shared_schemas() -> Object {

@@ -47,6 +47,7 @@ fn data(subject: &str) -> Json {
             &["type"],
             json!({
                 "stack": text, "name": text, "type": text, "operation": text, "cloudId": text, "labels": labels,
+                "connection": text, "retained": {"type": "boolean"},
                 "error": reference("Failure"), "drift": {"type": "array", "items": reference("Drift")},
             }),
         ),

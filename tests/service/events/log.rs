@@ -131,3 +131,24 @@ async fn a_new_project_does_not_inherit_its_namesakes_events() {
     let kinds: Vec<_> = app.list("events").await.iter().map(|event| text(&event["type"])).collect();
     assert_eq!(kinds, ["project.created"]);
 }
+
+#[tokio::test]
+async fn a_stacks_life_is_told_in_order_with_its_labels() {
+    let app = App::start().await;
+    let group = json!({"type": "azure:core:ResourceGroup", "properties": {"location": "westeurope"}});
+    let applied = app.apply("web", json!({"resources": {"group": group}})).await;
+    app.patch("stacks/web", json!({"labels": {"team": "shop"}})).await.expect(200);
+    let destroyed = app.destroy("web").await;
+
+    let kinds = async |operation: &serde_json::Value| {
+        let events = app.list(&format!("events?stack=web&operation={}", text(&operation["id"]))).await;
+        events.iter().map(|event| text(&event["type"])).collect::<Vec<_>>()
+    };
+    assert_eq!(kinds(&applied).await, ["operation.accepted", "resource.ready", "operation.succeeded"]);
+    assert_eq!(
+        kinds(&destroyed).await,
+        ["operation.accepted", "resource.deleted", "stack.deleted", "operation.succeeded"]
+    );
+    let last = &app.get("events?order=desc&limit=1").await.expect(200)["items"][0]["data"];
+    assert_eq!((&last["id"], &last["labels"]["team"], last.get("steps")), (&destroyed["id"], &json!("shop"), None));
+}
