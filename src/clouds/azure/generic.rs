@@ -19,8 +19,8 @@ use crate::clouds::wire::{self, at, text_at};
 use crate::model::connection::Cloud;
 use crate::model::schema::*;
 use crate::model::{
-    Addressing, CloudError, Driver, Json, Live, Naming, Object, Path, Pending, Purpose, Report, ResourceType, Rule,
-    Scope, Segment, Sighting, Target, Value, Write,
+    Addressing, CloudError, Driver, Json, Live, Naming, Object, Path, Pending, Purpose, Receipt, Report, ResourceType,
+    Rule, Scope, Segment, Sighting, Target, Value, Write,
 };
 
 pub const TOKEN: &str = "azapi:index:Resource";
@@ -135,20 +135,26 @@ impl GenericDriver {
         let (id, inputs) = (id_of(target)?, Json::from(target.inputs()));
         let Some(raw) = self.0.read(&Call::get(id, version(&inputs)?), purpose).await? else { return Ok(None) };
         let mut shown = raw.clone();
-        withhold(&mut shown, &inputs["sensitiveBody"]);
+        withhold(&mut shown, &secret_places(target, &inputs));
         let mut properties = wire::from_wire(&SCHEMA, &shown);
         let output = exported(&shown, &inputs["responseExportValues"]);
         let own = [("name", id::name(id).into()), ("parentId", parent_of(id).into()), ("output", output)];
         properties.extend(own.map(|(name, value)| (name.to_owned(), value)));
-        properties.extend(respelt(&shown, &inputs["body"]).map(|body| ("body".to_owned(), body)));
+        let mut body = writable(shown);
+        for own_property in ["location", "tags", "identity"].iter().filter(|name| inputs["body"][name].is_null()) {
+            wire::take(&mut body, own_property);
+        }
+        properties.extend(respelt(&body, &inputs["body"]).map(|body| ("body".to_owned(), body)));
         Ok(Some(Live { id: id.to_owned(), health: health(&raw), properties, raw, ..Live::default() }))
     }
 
-    /// `body` is what was read, so that a write keeps what the document does not mention.
+    /// The body starts from what was read, so that a write keeps what the document does not mention.
     fn put(&self, label: &str, target: &Target, before: &Json, changed: &[Path]) -> Result<Write, CloudError> {
         let (given, mut body) = (target.inputs(), writable(before.clone()));
         wire::overlay(&SCHEMA, &given, &mut body);
         let inputs = Json::from(given);
+        let secret_places = secret_places(target, &inputs);
+        withhold(&mut body, &secret_places);
         changed.iter().filter(|path| path.root() == Some("body")).for_each(|path| forget(&mut body, &path[1..]));
         for part in ["body", "sensitiveBody"] {
             match &inputs[part] {
@@ -162,7 +168,8 @@ impl GenericDriver {
                 }
             }
         }
-        Ok(self.0.write(label, Call::put(id_of(target)?, version(&inputs)?, body).if_unchanged(before)))
+        let (arm, call) = (self.0.clone(), Call::put(id_of(target)?, version(&inputs)?, body).if_unchanged(before));
+        Ok(Write::new(label, async move { Ok(Receipt { memo: Some(secret_places), ..arm.send(call).await? }) }))
     }
 }
 
@@ -241,6 +248,20 @@ fn forget(body: &mut Json, path: &[Segment]) {
         }
         _ => {}
     }
+}
+
+/// The members that `sensitiveBody` gives or ever gave, without their values. It is kept as the memo, so that a secret
+/// that leaves the document is removed, and is not shown meanwhile.
+fn secret_places(target: &Target, inputs: &Json) -> Json {
+    fn outline(secret: &Json) -> Json {
+        let members = |members: &Object| members.iter().map(|(key, member)| (key.clone(), outline(member))).collect();
+        secret.as_object().map_or(Json::Bool(true), members)
+    }
+    let mut places = target.memo.clone();
+    if inputs["sensitiveBody"].is_object() {
+        merge(&mut places, &outline(&inputs["sensitiveBody"]));
+    }
+    places
 }
 
 /// Takes out whatever lies where `secret` has a value.

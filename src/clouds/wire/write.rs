@@ -24,8 +24,9 @@ pub fn overlay(block: &Block, inputs: &Object, body: &mut Json) {
     for property in wired().filter(|property| !property.kept && !inputs.contains_key(property.name)) {
         clear(property, body);
     }
-    for property in wired() {
-        let Some(value) = inputs.get(property.name) else { continue };
+    let given = || wired().filter_map(|property| Some((property, inputs.get(property.name)?)));
+    let is_emptied = |(_, value): &(_, &Json)| value.as_array().is_some_and(Vec::is_empty);
+    for (property, value) in given().filter(is_emptied).chain(given().filter(|own| !is_emptied(own))) {
         let slot = slot(body, path_of(property));
         match property.wire.codec {
             Some(codec) => {
