@@ -28,6 +28,7 @@ pub fn document(catalogue: &Catalogue) -> Json {
     types::extend_openapi(&mut document, catalogue);
     webhooks::payloads::describe(&mut document);
 
+    name_page_items(&mut document["components"]["schemas"]);
     let bearer = json!({"type": "http", "scheme": "bearer", "bearerFormat": "JWT"});
     document["components"]["securitySchemes"] = json!({"bearer": bearer});
     for status in Code::VARIANTS.iter().map(|code| code.status()).unique() {
@@ -41,6 +42,18 @@ pub fn document(catalogue: &Catalogue) -> Json {
         }
     }
     document
+}
+
+/// utoipa copies `T` into `Page<T>`, which would give a generated client a second class for the same thing.
+fn name_page_items(schemas: &mut Json) {
+    let names = schemas.as_object().into_iter().flatten().filter_map(|(name, _)| name.strip_prefix("Page_"));
+    for name in names.map(str::to_owned).collect_vec() {
+        let slot = &mut schemas[format!("Page_{name}")]["properties"]["items"]["items"];
+        let item = std::mem::replace(slot, json!({"$ref": format!("#/components/schemas/{name}")}));
+        if schemas[&name].is_null() {
+            schemas[&name] = item;
+        }
+    }
 }
 
 /// Each operation's path, method and description.

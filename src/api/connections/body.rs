@@ -49,8 +49,10 @@ impl ConnectionBody {
 }
 
 type Schemas = Vec<(String, RefOr<Schema>)>;
+/// Returns a schema, and adds those that it refers to.
+type Describe = fn(&mut Schemas) -> RefOr<Schema>;
 
-const VARIANTS: [(Cloud, &str, fn(&mut Schemas) -> RefOr<Schema>); 3] = [
+const VARIANTS: [(Cloud, &str, Describe); 3] = [
     (Cloud::Azure, "AzureConnection", settings_schema::<AzureSettings>),
     (Cloud::Gcp, "GcpConnection", settings_schema::<GcpSettings>),
     (Cloud::Alicloud, "AlicloudConnection", settings_schema::<AlicloudSettings>),
