@@ -8,6 +8,7 @@ mod native;
 mod report;
 mod secrets;
 mod spelling;
+mod terraform;
 mod text;
 mod upload;
 
@@ -20,6 +21,8 @@ pub use self::eval::Evaluator;
 pub use self::expr::Expr;
 use self::native::Tree;
 pub use self::native::{Hidden, escape};
+use self::terraform::Sources;
+pub use self::terraform::{Places, files_needed};
 use crate::model::{Catalogue, Fault, Json, Options, Path, Value};
 
 pub enum Source {
@@ -38,6 +41,7 @@ pub struct Parsed(Syntax);
 
 enum Syntax {
     Native(Tree),
+    Terraform(Box<Sources>),
 }
 
 #[derive(Debug)]
@@ -72,6 +76,7 @@ impl Parsed {
     pub fn lower(&self, context: &Context<'_>) -> Document {
         match &self.0 {
             Syntax::Native(tree) => tree.lower(context),
+            Syntax::Terraform(sources) => sources.lower(context),
         }
     }
 
@@ -79,6 +84,10 @@ impl Parsed {
     pub fn lower_resource(&self, name: &str, literal: bool, context: &Context<'_>) -> Document {
         match &self.0 {
             Syntax::Native(tree) => tree.lower_resource(name, literal, context),
+            Syntax::Terraform(_) => {
+                let fault = Fault::new(Path::default(), "a single resource must be JSON or YAML");
+                Document { faults: vec![fault], frame: context.frame.clone(), ..Document::default() }
+            }
         }
     }
 
@@ -86,13 +95,16 @@ impl Parsed {
     pub fn mentions(&self) -> BTreeSet<String> {
         match &self.0 {
             Syntax::Native(tree) => tree.mentions(),
+            Syntax::Terraform(_) => BTreeSet::new(),
         }
     }
 
     /// Gives a fault its file, line and column, and the source's own spelling of names, if it has none yet.
     pub fn locate(&self, document: &Document, fault: Fault) -> Fault {
-        match &self.0 {
-            Syntax::Native(tree) => tree.locate(document.origin.single(), fault),
+        match (&self.0, &document.origin) {
+            (Syntax::Native(tree), origin) => tree.locate(origin.single(), fault),
+            (Syntax::Terraform(sources), Origin::Terraform(places)) => sources.locate(places, fault),
+            (Syntax::Terraform(_), _) => fault,
         }
     }
 }
@@ -120,6 +132,7 @@ pub enum Origin {
     Whole,
     /// The source is this one resource.
     Single(String),
+    Terraform(Places),
 }
 
 impl Origin {

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::eval::Machine;
 use super::expr::{Expr, Form, Function, Level, NODE_WEIGHT, Str};
-use super::functions::Flow;
+use super::functions::{self, Flow, TEMPLATE};
 use crate::model::schema::{Block, Shape};
 use crate::model::{Path, ResourceType, Segment};
 
@@ -16,6 +16,7 @@ use crate::model::{Path, ResourceType, Segment};
 const LONGEST_PATH: usize = 12;
 /// Loops can chain their variables without nesting.
 const DEEPEST_TRACE: usize = 400;
+const DEEPEST_FLATTENED: usize = 4;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
@@ -266,6 +267,7 @@ impl<'a, 'm> Tracer<'a, 'm> {
             (Expr::List(items), [Segment::Index(index), rest @ ..]) => {
                 items.get(*index).into_iter().for_each(|item| self.follow(item, rest, role, loops));
             }
+            (Expr::List(_), [Segment::Key(_), ..]) => {}
             (Expr::Secret(inner), _) => self.follow(inner, path, role, loops),
             (Expr::Call(call), _) => self.follow_call(call.function, &call.args, path, role, loops),
             _ => expr.children().for_each(|child| self.follow(child, path.get(1..).unwrap_or_default(), role, loops)),
@@ -299,6 +301,21 @@ impl<'a, 'm> Tracer<'a, 'm> {
             (Function::Form(Form::If), _, [condition, results @ ..]) => {
                 choose(self, condition, loops);
                 results.iter().for_each(|result| self.follow(result, path, role, loops));
+            }
+            // Nothing is at a key of a list, or inside text.
+            (Function::Form(Form::For), ..) if matches!(path, [Segment::Key(_), ..]) => {}
+            _ if function == (&TEMPLATE).into() && !path.is_empty() => {}
+            (Function::Form(Form::Spread), _, [Expr::Text(name), first, rest])
+                if let Some(builtin) = functions::named(name) =>
+            {
+                let (first, item) =
+                    (first.children().cloned(), Expr::call(Form::Get, vec![rest.clone(), Expr::Unknown]));
+                self.follow_call(builtin.into(), &first.chain([item]).collect::<Vec<_>>(), path, role, loops);
+            }
+            (_, Flow::Flattens, [lists]) => {
+                for depth in 1..=DEEPEST_FLATTENED {
+                    self.follow(lists, &[&vec![Segment::Any; depth], rest].concat(), role, loops);
+                }
             }
             (Function::Form(Form::For), _, [Expr::Local(level), collection, condition, item]) => {
                 choose(self, collection, loops);

@@ -6,6 +6,7 @@ use bytes::Bytes;
 
 use super::native::Tree;
 use super::report::quoted;
+use super::terraform::{Sources, is_configuration};
 use super::{ParseError, Syntax};
 use crate::model::{Fault, Path};
 
@@ -23,10 +24,17 @@ pub fn parse(sent: BTreeMap<String, Bytes>, variables: Option<Bytes>) -> Result<
         }
     }
     let variables = variables.map(|bytes| Tree::json(Some(VARIABLES), &bytes)).transpose()?;
+    if files.keys().any(|path| !path.contains('/') && is_configuration(path)) {
+        return Sources::parse(files, variables).map(|sources| Syntax::Terraform(sources.into()));
+    }
     let tree = match Vec::from_iter(&files).as_slice() {
         [(name, bytes)] if name.ends_with(".json") => Tree::json(Some(name), bytes)?,
         [(name, bytes)] if name.ends_with(".yaml") || name.ends_with(".yml") => Tree::yaml(Some(name), bytes)?,
-        _ => return Err(refusal("send Terraform's `.tf` files, or one `.yaml`, `.yml` or `.json` document")),
+        _ => {
+            return Err(refusal(
+                "send a Terraform module, with `.tf` files in its top folder, or one `.yaml`, `.yml` or `.json` document",
+            ));
+        }
     };
     Ok(Syntax::Native(variables.into_iter().fold(tree.within_limits()?, Tree::with_config)))
 }

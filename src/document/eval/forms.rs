@@ -2,7 +2,7 @@
 
 use super::{LARGEST_VALUE, Machine};
 use crate::document::expr::{Expr, Form, Level, NODE_WEIGHT, Outcome, Stop};
-use crate::document::functions::{CONCAT, FAIL};
+use crate::document::functions::{self, CONCAT, FAIL};
 use crate::document::secrets::Marks;
 
 impl Machine<'_> {
@@ -25,9 +25,18 @@ impl Machine<'_> {
             }
             (Form::Try, _) => self.first_that_works(args),
             (Form::Can, [expr]) => match self.attempt(expr) {
-                Ok(value) if may_yet_fail(&value) => self.conclude(Err(Stop::Wait), form, vec![value]),
-                attempt => attempt.is_ok().into(),
+                (value, None) if may_yet_fail(&value) => self.conclude(Err(Stop::Wait), form, vec![value]),
+                (value, failure) => Expr::from(failure.is_none()).secret_if(value.unmarked().1),
             },
+            (Form::Spread, [Expr::Text(name), first, rest]) if let Some(builtin) = functions::named(name) => {
+                let (first, rest) = (self.eval(first), self.eval(rest));
+                let (list, secret) = rest.unmarked();
+                match first.items().and_then(|first| Ok([first, list.items()?].concat())) {
+                    Ok(args) => self.apply(builtin, args),
+                    Err(stop) => self.conclude(Err(stop), form, vec![name.clone().into(), first, rest.clone()]),
+                }
+                .secret_if(secret)
+            }
             (Form::Invoke, [_, _, _, _]) => {
                 let args = args.iter().map(|arg| self.eval(arg)).collect();
                 self.invoke(args)
@@ -43,15 +52,16 @@ impl Machine<'_> {
     }
 
     /// Evaluates, and takes back any failure.
-    fn attempt(&mut self, expr: &Expr) -> Result<Expr, String> {
+    fn attempt(&mut self, expr: &Expr) -> (Expr, Option<String>) {
         let before = self.failures.len();
         let value = self.eval(expr);
-        self.failures.drain(before..).next().map_or(Ok(value), |failure| Err(failure.message))
+        (value, self.failures.drain(before..).next().map(|failure| failure.message))
     }
 
     /// Evaluates what may never be needed. A failure is put off until it is.
     fn speculate(&mut self, expr: &Expr) -> Expr {
-        self.attempt(expr).unwrap_or_else(|message| Expr::call(&FAIL, vec![message.into()]))
+        let (value, failure) = self.attempt(expr);
+        failure.map_or(value, |message| Expr::call(&FAIL, vec![message.into()]))
     }
 
     fn choose(&mut self, condition: &Expr, consequence: &Expr, alternative: &Expr) -> Expr {
@@ -77,16 +87,17 @@ impl Machine<'_> {
     }
 
     fn first_that_works(&mut self, candidates: &[Expr]) -> Expr {
-        let mut last_failure = String::new();
+        // That something computed from a secret failed is itself a fact about the secret.
+        let (mut last_failure, mut secret) = (String::new(), false);
         for (index, candidate) in candidates.iter().enumerate() {
             match self.attempt(candidate) {
-                Ok(value) if may_yet_fail(&value) => {
+                (value, None) if may_yet_fail(&value) => {
                     let rest = candidates[index + 1..].iter().map(|candidate| self.speculate(candidate));
                     let remaining = [value].into_iter().chain(rest).collect();
-                    return self.conclude(Err(Stop::Wait), Form::Try, remaining);
+                    return self.conclude(Err(Stop::Wait), Form::Try, remaining).secret_if(secret);
                 }
-                Ok(value) => return value,
-                Err(message) => last_failure = message,
+                (value, None) => return value.secret_if(secret),
+                (value, Some(message)) => (last_failure, secret) = (message, secret || value.unmarked().1),
             }
         }
         self.fail(format!("every argument of `try` fails; the last: {last_failure}"))

@@ -154,7 +154,8 @@ impl<'a> Machine<'a> {
         Some((self.catalogue.lookup(token)?, if *terraform { Dialect::Terraform } else { Dialect::Native }))
     }
 
-    pub(super) fn invoke(&mut self, args: Vec<Expr>) -> Expr {
+    /// The lookup for the evaluated arguments of [`Form::Invoke`].
+    pub fn invoke(&mut self, args: Vec<Expr>) -> Expr {
         let (Some((kind, dialect)), [_, connection, given, _]) = (self.lookup_of(&args), args.as_slice()) else {
             return self.fail("this lookup does not exist");
         };

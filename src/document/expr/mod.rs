@@ -95,6 +95,8 @@ pub enum Form {
     Let,
     Try,
     Can,
+    /// A function's name, a list of its first arguments, and a list of the rest.
+    Spread,
     /// Lookup token, connection, arguments, whether to answer in Terraform's spelling.
     Invoke,
     /// A value, then the paths in it that are secret.

@@ -1,8 +1,15 @@
 //! The functions of both formats. Each is pure, and deals with neither secrets nor waiting: the evaluator does both,
 //! as its [`Reach`] says.
 
+mod collections;
 mod core;
+mod encoding;
+mod format;
+mod network;
+mod numbers;
+mod text;
 mod types;
+mod yaml;
 
 use std::collections::HashMap;
 use std::fmt;
@@ -46,6 +53,8 @@ pub enum Flow {
     Passes,
     /// The result's items are the arguments' items.
     Joins,
+    /// The same, from any depth.
+    Flattens,
     /// The result is an item of its argument.
     Picks,
     /// Collection, key, and perhaps a default.
@@ -112,7 +121,8 @@ impl fmt::Debug for Builtin {
 }
 
 pub fn all() -> impl Iterator<Item = &'static Builtin> {
-    core::ALL.iter().copied().chain([&CONVERT])
+    let tables = [collections::ALL, encoding::ALL, format::ALL, network::ALL, numbers::ALL, text::ALL, types::ALL];
+    core::ALL.iter().copied().chain([&CONVERT]).chain(tables.into_iter().flatten())
 }
 
 pub fn named(name: &str) -> Option<&'static Builtin> {

@@ -5,12 +5,29 @@
 
 use itertools::Itertools;
 
-use super::{Builtin, Flow, fits, function};
+use super::{Builtin, Flow, Reach, fits, function};
 use crate::document::expr::{Expr, Outcome, Stop};
 use crate::document::report::quoted;
 
 pub static CONVERT: Builtin =
     function("#convert", 2, 2, |args| convert(&args[0], &args[1])).structural(Flow::Passes).costs(|weight| weight / 2);
+
+pub(super) static ALL: &[Builtin] = &[
+    function("tostring", 1, 1, |args| convert(&args[0], &"string".into())).flow(Flow::Encodes),
+    function("tonumber", 1, 1, |args| convert(&args[0], &"number".into())).flow(Flow::Encodes),
+    function("tobool", 1, 1, |args| convert(&args[0], &"bool".into())).flow(Flow::Encodes),
+    function("tolist", 1, 1, |args| collection_of("list", &args[0])).structural(Flow::Joins),
+    function("toset", 1, 1, |args| collection_of("set", &args[0])).structural(Flow::Joins),
+    function("tomap", 1, 1, |args| collection_of("map", &args[0])).structural(Flow::Passes),
+    // It never waits, so it unmarks only what is in the files that were sent: a stored secret stays in.
+    Builtin { reach: Reach::Presence, ..function("nonsensitive", 1, 1, |args| Ok(args[0].exposed())) }
+        .flow(Flow::Passes),
+];
+
+/// Converts to a `list`, `set` or `map` of any type.
+pub(super) fn collection_of(kind: &str, value: &Expr) -> Outcome {
+    convert(value, &Expr::list(vec![kind.into(), "any".into()]))
+}
 
 pub(super) fn convert(value: &Expr, wanted: &Expr) -> Outcome {
     let (name, parameters) = match wanted.items() {

@@ -17,6 +17,7 @@ mod yaml;
 
 use std::collections::{BTreeSet, HashSet};
 
+pub use options::timeouts;
 pub use readback::Hidden;
 pub use tree::Tree;
 
@@ -24,6 +25,7 @@ use self::interpolate::Piece;
 use self::lower::{Lowering, Section};
 use self::scalar::Place;
 use self::tree::{Builder, Node};
+use super::expr::{Expr, Offset, Str};
 use super::report::{suggestion, too_many_resources};
 use super::text::Text;
 use super::{Context, Document, Frame, Origin, ParseError};
@@ -53,6 +55,17 @@ impl Tree {
         let root = parse(&mut builder)?;
         let faults = builder.repeats;
         Ok(Self { text, root, faults })
+    }
+
+    /// The file as plain data. `old_flags` takes `yes`, `no`, `on` and `off` without quotes as booleans.
+    pub fn data(&self, old_flags: bool) -> Expr {
+        self.root.data(old_flags)
+    }
+
+    /// The members of its top-level map as plain data, each with its place in the file.
+    pub fn members(&self) -> Option<impl Iterator<Item = (Str, Offset, Expr)>> {
+        let members = self.root.members().iter().map(|(key, node)| (key.clone(), node.at, node.data(false)));
+        self.root.is_map().then_some(members)
     }
 
     /// Refuses a document of too many resources before any is looked at.

@@ -57,6 +57,7 @@ impl<'a> Place<'a> {
 
     pub fn bare(self, spelling: &Str) -> Expr {
         match (self, resolve(spelling)) {
+            (_, None) if let Some(flag) = self.flag(spelling) => flag.into(),
             (Self::Shape(Shape::Text(_) | Shape::Choice(_)), _) | (_, None) => spelling.clone().into(),
             (Self::Free, Some(Expr::Number(number, _))) if number.to_string() != **spelling => {
                 Expr::Number(number, Some(spelling.clone()))
@@ -87,12 +88,25 @@ impl<'a> Place<'a> {
     }
 }
 
-pub fn flag(text: &str) -> Option<bool> {
-    match text.to_ascii_lowercase().as_str() {
-        "true" | "yes" | "on" => Some(true),
-        "false" | "no" | "off" => Some(false),
-        _ => None,
+impl Node {
+    pub(super) fn data(&self, old_flags: bool) -> Expr {
+        match &self.kind {
+            Kind::Null | Kind::Restored(_) => Expr::Null,
+            Kind::Bare(word) if let Some(flag) = flag(word).filter(|_| old_flags) => flag.into(),
+            Kind::Bare(spelling) => match Place::Data.bare(spelling) {
+                number @ Expr::Number(..) if let Ok(whole) = number.integer() => whole.into(),
+                other => other,
+            },
+            Kind::Text(text) => text.clone().into(),
+            Kind::List(items) => items.iter().map(|item| item.data(old_flags)).collect(),
+            Kind::Map(members) => members.iter().map(|(key, node)| (key.clone(), node.data(old_flags))).collect(),
+        }
     }
+}
+
+pub fn flag(text: &str) -> Option<bool> {
+    let words = [("true", true), ("yes", true), ("on", true), ("false", false), ("no", false), ("off", false)];
+    words.into_iter().find(|(word, _)| word.eq_ignore_ascii_case(text)).map(|(_, flag)| flag)
 }
 
 /// The boolean or decimal number that an unquoted scalar is, if any.

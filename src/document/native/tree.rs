@@ -21,7 +21,7 @@ pub struct Node {
 pub enum Kind {
     #[default]
     Null,
-    /// A number or a boolean, as it was spelled.
+    /// A number or a boolean without quotes, as it was spelled. That includes `yes` and `no`, which are text in most places.
     Bare(Str),
     Text(Str),
     List(Arc<[Node]>),

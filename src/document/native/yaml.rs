@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use granit_parser::{ErrorKind, Event, Marker, Options, Parser, ScalarStyle, StrInput, Tag};
 
-use super::scalar::resolve;
+use super::scalar::{flag, resolve};
 use super::tree::{Builder, Kind, Node};
 use crate::document::ParseError;
 use crate::document::expr::Str;
@@ -86,7 +86,7 @@ impl<'a> Reader<'a, '_> {
                     tag.map_or(matches!(style, ScalarStyle::Plain { .. }), |tag| !tag.is_yaml_core_schema_tag("str"));
                 match &*value {
                     "" | "~" | "null" | "Null" | "NULL" if is_plain => Kind::Null,
-                    text if is_plain && resolve(text).is_some() => Kind::Bare(text.into()),
+                    text if is_plain && (resolve(text).is_some() || flag(text).is_some()) => Kind::Bare(text.into()),
                     text => Kind::Text(text.into()),
                 }
             }

@@ -1,0 +1,64 @@
+//! Encodings and hashes.
+
+use aws_lc_rs::digest::{Algorithm, SHA256, SHA512, digest};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use md5::Md5;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use sha1::{Digest, Sha1};
+use uuid::Uuid;
+
+use super::{Builtin, Flow, function, yaml};
+use crate::document::expr::{Expr, Outcome};
+use crate::document::native::Tree;
+
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+
+pub(super) static ALL: &[Builtin] = &[
+    function("jsondecode", 1, 1, |args| {
+        let tree = Tree::json(None, args[0].text()?.as_bytes());
+        Ok(tree.or(Err("the text is not JSON, or passes a limit"))?.data(false))
+    })
+    .costs(|weight| weight),
+    function("yamldecode", 1, 1, |args| {
+        let tree = Tree::yaml(None, args[0].text()?.as_bytes());
+        Ok(tree.or(Err("the text is not one YAML document, or passes a limit"))?.data(true))
+    })
+    .costs(|weight| 2 * weight),
+    function("yamlencode", 1, 1, |args| Ok(yaml::encode(&args[0])?.into())).flow(Flow::Encodes),
+    function("urlencode", 1, 1, |args| {
+        Ok(utf8_percent_encode(&args[0].text()?, RESERVED).to_string().replace("%20", "+").into())
+    })
+    .flow(Flow::Encodes),
+    function("textencodebase64", 2, 2, |args| {
+        let text = args[0].text()?;
+        let bytes = match args[1].text()?.to_ascii_uppercase().as_str() {
+            "UTF-8" => text.as_bytes().to_vec(),
+            "UTF-16LE" => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            "UTF-16BE" => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+            _ => return Err("the encoding must be UTF-8, UTF-16LE or UTF-16BE".into()),
+        };
+        Ok(BASE64_STANDARD.encode(bytes).into())
+    })
+    .flow(Flow::Encodes),
+    function("md5", 1, 1, |args| Ok(hex::encode(Md5::digest(&*args[0].text()?)).into())),
+    function("sha256", 1, 1, |args| Ok(hex::encode(hash(&SHA256, &args[0])?).into())),
+    function("sha512", 1, 1, |args| Ok(hex::encode(hash(&SHA512, &args[0])?).into())),
+    function("base64sha256", 1, 1, |args| Ok(BASE64_STANDARD.encode(hash(&SHA256, &args[0])?).into())),
+    function("base64sha512", 1, 1, |args| Ok(BASE64_STANDARD.encode(hash(&SHA512, &args[0])?).into())),
+    function("uuidv5", 2, 2, |args| {
+        let namespace = match &*args[0].text()? {
+            "dns" => Uuid::NAMESPACE_DNS,
+            "url" => Uuid::NAMESPACE_URL,
+            "oid" => Uuid::NAMESPACE_OID,
+            "x500" => Uuid::NAMESPACE_X500,
+            other => other.parse().or(Err("the namespace must be dns, url, oid, x500 or a UUID"))?,
+        };
+        let hash = Sha1::new().chain_update(namespace).chain_update(&*args[1].text()?).finalize();
+        Ok(uuid::Builder::from_sha1_bytes(std::array::from_fn(|index| hash[index])).into_uuid().to_string().into())
+    }),
+];
+
+fn hash(algorithm: &'static Algorithm, text: &Expr) -> Outcome<impl AsRef<[u8]> + use<>> {
+    Ok(digest(algorithm, text.text()?.as_bytes()))
+}
