@@ -1,27 +1,29 @@
 //! Adopting what already exists, by the IDs that Terraform takes.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::table::edited;
 use super::{SCALE_SET, assert_settled, fleet, id, machines, resource, web_tier};
-use crate::support::{App, SUBSCRIPTION};
+use crate::support::{App, Call, SUBSCRIPTION};
 
-#[tokio::test]
-async fn every_type_imports_with_no_write_but_the_ownership_tag() {
-    let app = App::start().await;
-    let mut document = edited(&web_tier(), &json!({"resources.set": resource(SCALE_SET, machines(json!({})))}));
+/// Leaves a web tier and a scale set in the cloud as a stranger's, and returns their document.
+async fn abandoned(app: &App) -> Value {
+    let set = machines(json!({"bootDiagnostics": {}, "zones": ["1"]}));
+    let document = edited(&web_tier(), &json!({"resources.set": resource(SCALE_SET, set)}));
     app.apply("main", &document).await;
     app.destroy("main?retain=true").await;
-    for resource in
-        app.cloud.resources().await.iter().filter(|resource| resource["body"]["tags"]["fleetplane-id"].is_string())
-    {
-        app.cloud
-            .patch(resource["id"].as_str().unwrap(), json!({"tags": {"fleetplane-id": null, "theirs": "1"}}))
-            .await;
+    for resource in app.cloud.resources().await.iter().filter(|own| own["body"]["tags"]["fleetplane-id"].is_string()) {
+        let retagged = json!({"tags": {"fleetplane-id": null, "theirs": "1"}});
+        app.cloud.patch(resource["id"].as_str().unwrap(), retagged).await;
     }
+    app.cloud.forget_requests().await;
+    document
+}
 
+/// Their import IDs.
+fn ids() -> [(&'static str, String); 17] {
     let network = |path: &str| id(&format!("Network/{path}"));
-    let ids = [
+    [
         ("group", format!("{SUBSCRIPTION}/resourcegroups/rg")),
         ("set", id("Compute/virtualMachineScaleSets/web")),
         ("network", network("virtualNetworks/net")),
@@ -39,21 +41,41 @@ async fn every_type_imports_with_no_write_but_the_ownership_tag() {
         ("guarded", network("virtualNetworks/net/subnets/a")),
         ("routed", network("virtualNetworks/net/subnets/a")),
         ("addressed", format!("{}|{}", network("natGateways/gateway"), network("publicIPAddresses/egress"))),
-    ];
-    for (name, id) in ids {
-        document["resources"][name]["options"] = json!({"import": id});
-    }
-    app.cloud.forget_requests().await;
-    app.apply("main", &document).await;
+    ]
+}
 
+async fn assert_only_tagged(app: &App, document: &Value) {
+    app.apply("main", document).await;
     let writes = app.cloud.writes().await;
     assert_eq!(writes.len(), 8, "{writes:#?}");
     for write in writes {
-        let tags =
-            json!({"tags": {"theirs": "1", "fleetplane-id": write["body"]["tags"]["fleetplane-id"].as_str().unwrap()}});
+        let owner = write["body"]["tags"]["fleetplane-id"].as_str().unwrap();
+        let tags = json!({"tags": {"theirs": "1", "fleetplane-id": owner}});
         assert_eq!((&write["method"], &write["body"]), (&json!("PATCH"), &tags));
     }
-    assert_settled(&app, &document).await;
+    assert_settled(app, document).await;
+}
+
+#[tokio::test]
+async fn every_type_imports_with_no_write_but_the_ownership_tag() {
+    let app = App::start().await;
+    let mut document = abandoned(&app).await;
+    for (name, id) in ids() {
+        document["resources"][name]["options"] = json!({"import": id});
+    }
+    assert_only_tagged(&app, &document).await;
+}
+
+#[tokio::test]
+async fn every_type_is_described_by_a_document_that_imports_it_as_it_is() {
+    let app = App::start().await;
+    let mut document = abandoned(&app).await;
+    for (name, id) in ids() {
+        let resource = &mut document["resources"][name];
+        let query = [("id", id.as_str()), ("type", resource["type"].as_str().unwrap())];
+        *resource = Call(app.get("describe").0.query(&query)).await.expect(200);
+    }
+    assert_only_tagged(&app, &document).await;
 }
 
 #[tokio::test]
