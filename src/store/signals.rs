@@ -214,10 +214,10 @@ impl Hub {
                     None => return Ok(()),
                 },
                 // A connection that only listens would never learn that its peer has vanished.
-                Err(_quiet) => match timeout(PATIENCE, sqlx::query("select").execute(&mut connection)).await {
-                    Ok(answer) => drop(answer?),
-                    Err(_silent) => return Ok(()),
-                },
+                Err(_quiet) => {
+                    let ping = timeout(PATIENCE, sqlx::query("select").execute(&mut connection));
+                    ping.await.map_err(std::io::Error::from)??;
+                }
             }
         }
     }
