@@ -2,10 +2,12 @@
 
 mod access;
 mod azure;
+mod cli;
 mod clouds;
 mod commands;
 mod documents;
 mod events;
+mod manual;
 mod stacks;
 pub mod support;
 mod types;

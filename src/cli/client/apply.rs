@@ -11,7 +11,7 @@ use super::stop::{Exit, Stop};
 use super::target::Target;
 use super::{Session, follow, server, show};
 use crate::api::Code;
-use crate::model::operation::Operation;
+use crate::model::operation::{Action, Operation};
 use crate::model::stack::Plan;
 
 /// Proxies refuse a URL of more than about 8 KiB.
@@ -116,7 +116,8 @@ impl Proposal {
         if !is_marked && let Err(stop) = self.target.mark(&session.api).await {
             session.terminal.complain(&[show::warning(&format!("the stack is not labelled with its source: {stop}"))]);
         }
-        follow::to_the_end(session, operation, manner).await
+        let spared = plan.changes.iter().filter(|change| change.action == Action::Delete && !change.destructive);
+        follow::to_the_end(session, operation, manner, spared.map(|change| &*change.resource).collect()).await
     }
 
     async fn plan(&self, session: &Session) -> Result<Plan, Stop> {

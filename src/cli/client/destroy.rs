@@ -43,7 +43,9 @@ pub async fn run(session: &Session, Args { path, stack, retain, manner }: Args) 
     let etag = headers.get(header::ETAG).ok_or_else(|| Stop::new(Exit::Failed, "the server's reply has no ETag"))?;
     let resources: Vec<Resource> = api.list(&["stacks", name, "resources"], &[]).await?;
     terminal.say(&[show::heading(if retain { "Forget" } else { "Destroy" }, name, api)]);
-    terminal.say(&show::doomed(&resources, retain));
+    let spared = resources.iter().filter(|resource| retain || resource.options["retainOnDelete"] == true);
+    let spared = spared.map(|resource| &*resource.name).collect();
+    terminal.say(&show::doomed(&resources, &spared));
     if !manner.yes {
         let verb = if retain { "forget" } else { "destroy" };
         terminal.ask(&format!("{verb} stack `{name}` and its {}", show::count(resources.len(), "resource"))).await?;
@@ -51,5 +53,5 @@ pub async fn run(session: &Session, Args { path, stack, retain, manner }: Args) 
 
     let request =
         || api.request(Method::DELETE, &["stacks", name]).header(header::IF_MATCH, etag).query(&[("retain", retain)]);
-    follow::to_the_end(session, follow::start(session, name, request).await?, &manner).await
+    follow::to_the_end(session, follow::start(session, name, request).await?, &manner, spared).await
 }

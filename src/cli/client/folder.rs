@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::source::{SourceFile, is_terraform, unreadable};
 use super::stop::{Exit, Stop};
+use crate::document::files_needed;
 
 /// Folders of tools, which no configuration reads.
 const PRIVATE_FOLDERS: [&str; 5] = [".terraform", "terraform.tfstate.d", ".git", ".fleetplane", "node_modules"];
@@ -97,8 +98,4 @@ impl Folder {
         }
         Ok(names)
     }
-}
-
-fn files_needed(names: &BTreeSet<String>, _read: &mut dyn FnMut(&str) -> Option<bytes::Bytes>) -> BTreeSet<String> {
-    names.iter().filter(|name| !name.contains('/') && is_terraform(name)).cloned().collect()
 }

@@ -1,5 +1,6 @@
 //! Following an operation from its start to its outputs.
 
+use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use reqwest::RequestBuilder;
@@ -49,7 +50,13 @@ pub fn advise(Session { api, terminal }: &Session, Operation { id, .. }: &Operat
     advice
 }
 
-pub async fn to_the_end(session: &Session, mut operation: Operation, manner: &Manner) -> Result<Exit, Stop> {
+/// `spared` names the resources whose deletion leaves the cloud alone.
+pub async fn to_the_end(
+    session: &Session,
+    mut operation: Operation,
+    manner: &Manner,
+    spared: HashSet<&str>,
+) -> Result<Exit, Stop> {
     let Session { api, terminal } = session;
     let advice = advise(session, &operation);
     if manner.no_wait {
@@ -58,16 +65,15 @@ pub async fn to_the_end(session: &Session, mut operation: Operation, manner: &Ma
     }
 
     let (id, since) = (operation.id.to_string(), Instant::now());
-    let mut progress = Progress::new(terminal);
+    let mut progress = Progress::new(terminal, spared);
     progress.show(&operation);
     while !operation.state.has_ended() {
         let wait = interval(operation.counts.total, since.elapsed()).as_secs_f32().to_string();
         operation = api.get(&["operations", &id], &[("wait", &wait)]).await.map_err(|stop| stop.advise(&advice))?;
         progress.show(&operation);
     }
-    drop(progress);
+    progress.finish(&operation);
     terminal.advise_on_parting(None);
-    terminal.say(&show::ending(&operation));
 
     let succeeded = operation.state == OperationState::Succeeded;
     let outputs = if succeeded { outputs(session, &operation).await? } else { Object::new() };

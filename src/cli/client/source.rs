@@ -114,13 +114,15 @@ fn files_at(path: &Path) -> Result<BTreeMap<String, SourceFile>, Stop> {
         return files_at(&path.join(program));
     }
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let sent_as = match name.to_lowercase().rsplit_once('.') {
+    let sent_as = match name.rsplit_once('.').map(|(stem, extension)| (stem, extension.to_lowercase())) {
         _ if is_terraform(&name) => return Folder::open(path.parent().unwrap_or(path))?.configuration(Some(&name)),
-        Some((_, "yaml" | "yml")) => "document.yaml",
-        Some((_, "json")) => "document.json",
+        // The server would read these characters as parts of a path.
+        Some((stem, extension)) if ["yaml", "yml", "json"].contains(&&*extension) => {
+            format!("{}.{extension}", stem.replace(|letter: char| letter.is_control() || ":\\".contains(letter), "_"))
+        }
         _ => return Err(Stop::new(Exit::Usage, format!("{} is not a .yaml, .json or .tf file", path.display()))),
     };
-    Ok([(sent_as.to_owned(), SourceFile::read(path.to_owned())?)].into())
+    Ok([(sent_as, SourceFile::read(path.to_owned())?)].into())
 }
 
 /// A scalar is sent as text, which the server converts by the variable's type. So `1.10` and `007` lose nothing.

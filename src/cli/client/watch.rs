@@ -1,5 +1,6 @@
 //! `fleetplane watch` and `fleetplane cancel`
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use futures::StreamExt;
@@ -55,7 +56,7 @@ async fn follow_operation(session: &Session, id: Uuid) -> Result<Exit, Stop> {
     let operation: Operation = session.api.get(&["operations", &id.to_string()], &[]).await?;
     let title = format!("Operation {id}: {}", operation.kind);
     session.terminal.say(&[show::heading(&title, &operation.stack, &session.api), String::new()]);
-    follow::to_the_end(session, operation, &Manner::default()).await
+    follow::to_the_end(session, operation, &Manner::default(), HashSet::new()).await
 }
 
 /// Follows those that are running, oldest first, or else shows the last.

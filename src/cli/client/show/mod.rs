@@ -11,7 +11,7 @@ use itertools::Itertools;
 
 pub use self::faults::faults;
 pub use self::plan::{doomed, plan};
-pub use self::progress::{Progress, ending};
+pub use self::progress::Progress;
 pub use self::status::{event, instances, resource, stack, stacks};
 pub use self::values::section;
 use super::api::Api;

@@ -1,5 +1,7 @@
 //! What is about to change.
 
+use std::collections::HashSet;
+
 use itertools::Itertools;
 
 use super::{columns, count, values, warning};
@@ -26,7 +28,8 @@ pub fn plan(plan: &Plan, verbose: bool) -> Vec<String> {
     let is_brief = !verbose && counts.get(&Action::Create).is_some_and(|creates| *creates > CREATES_IN_FULL);
     let mut lines = vec![String::new()];
     // What destroys comes last, next to the question.
-    for change in plan.changes.iter().sorted_by_key(|change| change.destructive) {
+    for change in plan.changes.iter().sorted_by_key(|change| (change.destructive, is_brief.then_some(&change.resource)))
+    {
         lines.push(title(change));
         if !(change.diff.is_empty() || is_brief && change.action == Action::Create) {
             lines.extend(details(change).map(|line| format!("      {line}")).chain([String::new()]));
@@ -76,10 +79,10 @@ fn details(change: &Change) -> impl Iterator<Item = String> {
 }
 
 /// The resources that go with a stack.
-pub fn doomed(resources: &[Resource], retain: bool) -> Vec<String> {
-    let stays = |resource: &Resource| retain || resource.options["retainOnDelete"] == true;
+pub fn doomed(resources: &[Resource], spared: &HashSet<&str>) -> Vec<String> {
     let row = |resource: &Resource| {
-        let fate = if stays(resource) { Tone::Caution.bold("- forget") } else { Tone::Bad.bold("- delete") };
+        let fate =
+            if spared.contains(&*resource.name) { Tone::Caution.bold("- forget") } else { Tone::Bad.bold("- delete") };
         let machines = resource.status.capacity.map(|capacity| count(capacity.actual as usize, "machine"));
         [fate, Tone::Plain.bold(&resource.name), Tone::Faint.paint(&resource.kind), machines.unwrap_or_default()]
     };

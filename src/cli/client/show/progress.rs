@@ -1,6 +1,6 @@
 //! An operation as it runs: a line for each step that ends, above a few that are redrawn.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
@@ -21,12 +21,14 @@ const FRAMES_A_SECOND: u8 = 12;
 pub struct Progress<'a> {
     terminal: &'a Terminal,
     screen: Option<(Term, ProgressBar)>,
+    /// The resources that are forgotten, not deleted.
+    spared: HashSet<&'a str>,
     /// What has been said of each step.
     told: HashMap<String, (StepState, Option<Failure>)>,
 }
 
 impl<'a> Progress<'a> {
-    pub fn new(terminal: &'a Terminal) -> Self {
+    pub fn new(terminal: &'a Terminal, spared: HashSet<&'a str>) -> Self {
         let screen = terminal.screen().map(|term| {
             let bar = ProgressBar::with_draw_target(None, ProgressDrawTarget::term(term.clone(), FRAMES_A_SECOND));
             let style = ProgressStyle::with_template("{msg}  {spinner} {bar:24.cyan/dim} {pos}/{len}  {elapsed:.dim}");
@@ -34,7 +36,7 @@ impl<'a> Progress<'a> {
             bar.enable_steady_tick(Duration::from_secs(1) / u32::from(FRAMES_A_SECOND));
             (term, bar)
         });
-        Self { terminal, screen, told: HashMap::new() }
+        Self { terminal, screen, spared, told: HashMap::new() }
     }
 
     pub fn show(&mut self, operation: &Operation) {
@@ -55,7 +57,7 @@ impl<'a> Progress<'a> {
                 _ => self.screen.is_none() || steps.len() <= MOST_LISTED,
             };
             if is_new && is_told {
-                news.extend(lines(step, name_width));
+                news.extend(lines(step, name_width, &self.spared));
             }
         }
 
@@ -63,7 +65,7 @@ impl<'a> Progress<'a> {
         let running = steps.iter().filter(|step| step.state == StepState::Running).collect_vec();
         let mut live = running
             .iter()
-            .flat_map(|step| lines(step, name_width).into_iter().take(2))
+            .flat_map(|step| lines(step, name_width, &self.spared).into_iter().take(2))
             .take(MOST_RUNNING)
             .collect_vec();
         if running.len() > MOST_RUNNING {
@@ -79,6 +81,12 @@ impl<'a> Progress<'a> {
             bar.suspend(|| self.terminal.say(&news));
         }
     }
+
+    pub fn finish(self, operation: &Operation) {
+        let (terminal, spares_all) = (self.terminal, self.spared.len() == operation.counts.total as usize);
+        drop(self);
+        terminal.say(&ending(operation, spares_all));
+    }
 }
 
 impl Drop for Progress<'_> {
@@ -89,11 +97,12 @@ impl Drop for Progress<'_> {
     }
 }
 
-fn lines(step: &Step, name_width: usize) -> Vec<String> {
+fn lines(step: &Step, name_width: usize, spared: &HashSet<&str>) -> Vec<String> {
     let (doing, done) = match step.action {
         Action::Create => ("creating", "created"),
         Action::Update => ("updating", "updated"),
         Action::Replace => ("replacing", "replaced"),
+        Action::Delete if spared.contains(&*step.resource) => ("forgetting", "forgotten"),
         Action::Delete => ("deleting", "deleted"),
         Action::Import => ("importing", "imported"),
         Action::None => ("checking", "checked"),
@@ -121,7 +130,7 @@ fn span(start: DateTime<Utc>, end: Option<DateTime<Utc>>) -> String {
 }
 
 /// How an operation ended.
-pub fn ending(operation: &Operation) -> Vec<String> {
+fn ending(operation: &Operation, spares_all: bool) -> Vec<String> {
     let Operation { kind, state, stack, revision, counts, .. } = operation;
     let time = span(operation.created_at, operation.finished_at);
     let stack = Tone::Plain.paint(stack);
@@ -143,6 +152,7 @@ pub fn ending(operation: &Operation) -> Vec<String> {
         (_, OperationKind::Apply) => {
             format!("{} revision {revision} of {stack} in {time}.", Tone::Good.bold("Applied"))
         }
+        (_, OperationKind::Destroy) if spares_all => format!("{} {stack} in {time}.", Tone::Good.bold("Forgot")),
         (_, OperationKind::Destroy) => format!("{} {stack} in {time}.", Tone::Good.bold("Destroyed")),
         (_, OperationKind::Refresh) => format!("{} {stack} for drift in {time}.", Tone::Good.bold("Checked")),
     };

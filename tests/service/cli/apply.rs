@@ -1,0 +1,120 @@
+//! `plan`, `apply` and `destroy`.
+
+use serde_json::json;
+
+use super::{User, groups, run};
+
+#[tokio::test]
+async fn a_document_is_planned_applied_and_destroyed() {
+    let user = User::start().await;
+    let mut document = groups(&["one"]);
+    document["outputs"] = json!({"place": "${one.location}"});
+    user.write("fleet.json", document);
+
+    user.run("plan fleet.json --exit-code").await.says(6, &["+ create one", "1 to create."]);
+    assert!(user.app.list("stacks").await.is_empty());
+    let applied = user.run("apply fleet.json").await;
+    applied.says(0, &["✓ one  created", "Applied revision 1 of fleet", "place: \"westeurope\""]);
+    assert!(!applied.out.contains(['\u{1b}', '\r']));
+    user.run("plan fleet.json --exit-code").await.says(0, &["No resource changes."]);
+
+    user.run("destroy fleet.json").await.says(4, &["- delete  one", "--yes"]);
+    assert_eq!(user.in_the_cloud().await, ["one"]);
+    assert_eq!(user.run("destroy fleet.json --yes --json").await.json(0)["state"], "succeeded");
+    assert!(user.in_the_cloud().await.is_empty());
+    user.run("destroy fleet --yes").await.says(1, &["there is no stack `fleet`"]);
+}
+
+#[tokio::test]
+async fn nothing_is_destroyed_without_consent() {
+    let user = User::start().await;
+    user.write("fleet.json", groups(&["kept", "old"]));
+    user.run("apply fleet.json").await.exits(0);
+
+    user.write("fleet.json", groups(&["kept", "new"]));
+    user.run("apply fleet.json").await.says(4, &["- delete old", "`old`", "no terminal"]);
+    assert_eq!(user.in_the_cloud().await, ["kept", "old"]);
+    user.run("apply fleet.json --yes").await.says(0, &["old  deleted"]);
+    assert_eq!(user.in_the_cloud().await, ["kept", "new"]);
+
+    user.run("destroy fleet --retain --yes").await.says(0, &["- forget  kept", "kept  forgotten", "Forgot fleet"]);
+    assert_eq!(user.in_the_cloud().await, ["kept", "new"]);
+}
+
+#[tokio::test]
+async fn a_resource_that_is_gone_already_can_be_dropped_from_the_document() {
+    let user = User::start().await;
+    user.write("fleet.json", groups(&["kept", "gone"]));
+    user.run("apply fleet.json").await.exits(0);
+    user.app.cloud.remove(&format!("{}/resourceGroups/gone", crate::support::SUBSCRIPTION)).await;
+
+    user.write("fleet.json", groups(&["kept"]));
+    user.run("apply fleet.json --yes").await.exits(0);
+    assert_eq!(user.app.list("resources").await.len(), 1);
+}
+
+#[tokio::test]
+async fn consent_for_more_names_than_fit_in_a_url_still_works() {
+    let user = User::start().await;
+    let password = json!({"type": "random:RandomPassword", "properties": {"length": 8}});
+    let resources =
+        serde_json::Value::from_iter((0..200).map(|index| (format!("password-number-{index:030}"), password.clone())));
+    user.write("fleet.json", json!({"resources": resources}));
+    let applied = user.run("apply fleet.json").await;
+    applied.says(0, &["200 to create.", "--verbose"]);
+    assert_eq!(applied.out.matches("  created").count(), 200);
+
+    user.write("fleet.json", groups(&["only"]));
+    user.run("apply fleet.json --yes").await.says(0, &["200 to delete"]);
+}
+
+#[tokio::test]
+async fn a_reviewed_plan_binds_the_apply() {
+    let user = User::start().await;
+    user.write("fleet.json", groups(&["reviewed"]));
+    let plan = user.run("plan fleet.json --json").await.json(0);
+    let apply = format!("apply fleet.json --plan {}", plan["digest"].as_str().unwrap());
+
+    user.write("fleet.json", groups(&["other"]));
+    user.run(&apply).await.says(4, &["plan again"]);
+    user.write("fleet.json", groups(&["reviewed"]));
+    user.run(&apply).await.exits(0);
+    assert_eq!(user.in_the_cloud().await, ["reviewed"]);
+}
+
+#[tokio::test]
+async fn two_paths_with_one_name_do_not_share_a_stack_unasked() {
+    let user = User::start().await;
+    user.write("shop/infra/Pulumi.yaml", groups(&["shop"]));
+    user.write("blog/infra/Pulumi.yaml", groups(&["blog"]));
+    user.run("apply shop/infra").await.exits(0);
+    user.run("apply ./shop/../shop/infra/Pulumi.yaml").await.exits(0);
+
+    for command in ["plan blog/infra", "apply blog/infra --yes", "destroy blog/infra --yes"] {
+        user.run(command).await.says(4, &["shop/infra", "--stack infra"]);
+    }
+    assert_eq!(user.in_the_cloud().await, ["shop"]);
+
+    user.run("apply blog/infra --stack infra --yes").await.exits(0);
+    user.run("plan blog/infra").await.exits(0);
+    user.run("plan shop/infra").await.exits(4);
+}
+
+#[tokio::test]
+async fn variables_fill_a_documents_config() {
+    let user = User::start().await;
+    user.write(
+        "fleet.yaml",
+        "config: {version: {type: string}, size: {type: integer}, zones: {type: 'List<string>'}, word: {type: string}}\n\
+         resources: {}\n\
+         outputs: {version: '${version}', size: '${size}', zones: '${zones}', word: '${word}'}\n",
+    );
+    let mut command =
+        user.command(r#"apply fleet.yaml --json --var version=1.10 --var size=3 --var zones=["a"] --var word"#);
+    command.env("word", "a=b c");
+    assert_eq!(
+        run(command).await.json(0)["outputs"],
+        json!({"version": "1.10", "size": 3, "zones": ["a"], "word": "a=b c"})
+    );
+    user.run("plan fleet.yaml --var unset").await.says(2, &["environment variable"]);
+}
