@@ -8,12 +8,12 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use chrono::{TimeDelta, Utc};
+use futures::{StreamExt, stream};
 use itertools::Itertools;
 use serde_json::json;
 
 use super::client::{Client, Product, Region, required};
 use super::kind::{Edit, Goal, Kind, Subject, Wait};
-use super::machines;
 use super::parameters::{tag_list, tag_map};
 use super::signature::sha256;
 use crate::clouds::wire::{at, from_wire, put, take, text_at};
@@ -24,6 +24,7 @@ use crate::model::{
 
 /// From this many targets in a region, listing it is cheaper than reading each.
 const LIST_FROM: usize = 4;
+const READS_AT_ONCE: usize = 8;
 const TAGS_PER_CALL: usize = 20;
 /// How long lists may fail to show an object that was just written.
 const READ_LAG: TimeDelta = TimeDelta::seconds(60);
@@ -31,6 +32,13 @@ const READ_LAG: TimeDelta = TimeDelta::seconds(60);
 pub struct RpcDriver {
     pub client: Arc<Client>,
     pub kind: &'static dyn Kind,
+}
+
+/// What a list of the whole region said of one object.
+enum Seen {
+    NotYet,
+    Unlisted,
+    Listed(Json),
 }
 
 pub fn region_of(client: &Arc<Client>, inputs: &Object, purpose: Purpose) -> Region {
@@ -79,10 +87,19 @@ impl RpcDriver {
         Ok(self.list(region, filter).await?.into_values().find(|item| owner_of(item).as_ref() == Some(&target.owner)))
     }
 
-    async fn live(&self, region: &Region, target: &Target, listed: Option<Json>) -> Result<Option<Live>, CloudError> {
+    async fn live(&self, region: &Region, target: &Target, seen: Seen) -> Result<Option<Live>, CloudError> {
         let (api, inputs) = (self.kind.api(), target.inputs());
-        let listed = if listed.is_some() { listed } else { self.find(region, target, &inputs).await? };
-        let Some(mut raw) = listed else { return Ok(None) };
+        let listed = match seen {
+            Seen::Listed(item) => Some(item),
+            // A search by tag would be only another list.
+            Seen::Unlisted if target.id.is_none() && self.kind.by_name(&inputs).is_none() => None,
+            Seen::Unlisted | Seen::NotYet => self.find(region, target, &inputs).await?,
+        };
+        let Some(mut raw) = listed else {
+            let (id, owner) = (target.id.clone().unwrap_or_default(), Some(target.owner.clone()));
+            let lingers = self.kind.lingers(region, &target.memo).await?;
+            return Ok(lingers.then(|| Live { id, owner, health: Health::Busy, ..Live::default() }));
+        };
         let id = required(&raw, &api.id_parameter())?;
         // An imported object of such a type can never get our tag. Its ID, which is never reused, has to do.
         let is_ours_by_id = api.tag_type.is_none() && target.id.as_ref() == Some(&id);
@@ -110,18 +127,19 @@ impl RpcDriver {
         report: &Report,
     ) -> Result<(), CloudError> {
         let is_sweep = region.purpose == Purpose::Sweep;
-        let mut listed =
-            if is_sweep || targets.len() >= LIST_FROM { self.list(region, json!({})).await? } else { BTreeMap::new() };
+        let lists = is_sweep || targets.len() >= LIST_FROM;
+        let mut listed = if lists { self.list(region, json!({})).await? } else { BTreeMap::new() };
         let by_owner: HashMap<_, _> =
             listed.iter().filter_map(|(id, item)| Some((owner_of(item)?, id.clone()))).collect();
+        let mut looks = Vec::with_capacity(targets.len());
         for &(index, target) in targets {
             let item = target.id.as_ref().or(by_owner.get(&target.owner)).and_then(|id| listed.remove(id));
-            let live = self.live(region, target, item).await;
-            if let Ok(Some(live)) = &live {
-                listed.remove(&live.id);
-            }
-            report.send(Sighting::Target(index, live)).await.ok();
+            let seen = item.map_or(if lists { Seen::Unlisted } else { Seen::NotYet }, Seen::Listed);
+            looks.push(async move {
+                report.send(Sighting::Target(index, self.live(region, target, seen).await)).await.ok();
+            });
         }
+        stream::iter(looks).buffer_unordered(READS_AT_ONCE).collect::<()>().await;
         for (id, item) in listed.into_iter().filter(|_| is_sweep) {
             if let Some(owner) = owner_of(&item) {
                 report.send(Sighting::Stray { id, owner }).await.ok();
@@ -204,23 +222,19 @@ impl Driver for RpcDriver {
 
     fn delete(&self, target: &Target, live: &Live) -> Result<Vec<Write>, CloudError> {
         let inputs = target.inputs();
-        Ok(vec![Write::new("delete", self.kind.remove(self.subject(&inputs, &live.id, Purpose::Step), inputs))])
+        let subject = self.subject(&inputs, &live.id, Purpose::Step);
+        let first = self.kind.before_removal(&subject, &inputs);
+        Ok(first.into_iter().chain([Write::new("delete", self.kind.remove(subject, inputs))]).collect())
     }
 
     async fn poll(&self, token: &Json) -> Result<Option<Pending>, CloudError> {
-        let Ok(mut wait) = serde_json::from_value::<Wait>(token.clone()) else { return Ok(None) };
+        let Ok(wait) = serde_json::from_value::<Wait>(token.clone()) else { return Ok(None) };
         let region = self.client.region(Some(&wait.region), Purpose::Step);
-        if let Goal::Released(ids) = &mut wait.goal {
-            machines::forget_released(&region, ids).await?;
-            if !ids.is_empty() {
-                return Ok(Some(wait.pending()));
-            }
-        }
         let health = self.read(&region, &wait.id).await?.and_then(|listed| self.kind.health(&listed));
         let is_at_work = match (&wait.goal, health) {
             (Goal::Rest, Some(health)) => health == Health::Busy,
             (Goal::Rest, None) => Utc::now() - wait.since < READ_LAG,
-            (Goal::Gone | Goal::Released(_), health) => health.is_some(),
+            (Goal::Gone, health) => health.is_some(),
         };
         Ok(is_at_work.then(|| wait.pending()))
     }

@@ -67,6 +67,16 @@ pub trait Kind: Send + Sync {
     /// Every write of an update but those for tags.
     fn modify(&self, edit: &Edit<'_>) -> Vec<Write>;
 
+    /// A write to make before the delete, for what can no longer be asked afterwards.
+    fn before_removal(&self, _subject: &Subject, _inputs: &Object) -> Option<Write> {
+        None
+    }
+
+    /// Whether a delete is still at work, although lists no longer show the object.
+    async fn lingers(&self, _region: &Region, _memo: &Json) -> Result<bool, CloudError> {
+        Ok(false)
+    }
+
     async fn remove(&self, subject: Subject, _inputs: Object) -> Result<Receipt, CloudError> {
         subject.delete(json!({})).await
     }
@@ -91,10 +101,10 @@ impl Subject {
         self.region.call(self.api.listing.product, action, &request).await
     }
 
-    /// A write that ends when the object is at rest again.
+    /// A write that needs no polling: the next look shows whether the object is still busy with it.
     pub fn write(&self, action: &'static str, request: Json) -> Write {
         let subject = self.clone();
-        Write::new(action, async move { subject.call(action, request).await.map(|_| subject.until(Goal::Rest)) })
+        Write::new(action, async move { subject.call(action, request).await.map(|_| Receipt::default()) })
     }
 
     pub async fn delete(&self, request: Json) -> Result<Receipt, CloudError> {
@@ -124,8 +134,6 @@ pub struct Wait {
 pub enum Goal {
     Rest,
     Gone,
-    /// These machines are gone, and then the object too.
-    Released(Vec<String>),
 }
 
 impl Wait {

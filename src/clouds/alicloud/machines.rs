@@ -6,7 +6,7 @@ use serde_json::json;
 use super::client::{Listing, Paging, Product, Region};
 use super::kind::Subject;
 use crate::clouds::wire::text_at;
-use crate::model::{CloudError, ErrorClass, Json, Receipt};
+use crate::model::{CloudError, ErrorClass, Receipt};
 
 const PAGE: u32 = 100;
 const INSTANCES: Listing = Listing {
@@ -16,21 +16,13 @@ const INSTANCES: Listing = Listing {
     paging: Paging::ByToken(PAGE),
 };
 
-fn ids(instances: &[Json]) -> impl Iterator<Item = &str> {
-    instances.iter().filter_map(|instance| text_at(instance, "InstanceId"))
-}
-
-/// Drops the IDs of machines that are gone, asking no further than the first page that still has one.
-pub async fn forget_released(region: &Region, waited_for: &mut Vec<String>) -> Result<(), CloudError> {
-    while !waited_for.is_empty() {
-        let asked = waited_for.split_off(waited_for.len().saturating_sub(PAGE as usize));
-        let left = region.list(&INSTANCES, json!({"InstanceIds": json!(asked).to_string()})).await?;
-        if !left.is_empty() {
-            waited_for.extend(ids(&left).map(str::to_owned));
-            break;
+pub async fn any_exists(region: &Region, ids: &[String]) -> Result<bool, CloudError> {
+    for batch in ids.chunks(PAGE as usize) {
+        if !region.list(&INSTANCES, json!({"InstanceIds": json!(batch).to_string()})).await?.is_empty() {
+            return Ok(true);
         }
     }
-    Ok(())
+    Ok(false)
 }
 
 /// Deletes something that machines can be attached to. A refusal names those that are.
@@ -40,8 +32,9 @@ pub async fn delete_if_unused(subject: &Subject) -> Result<Receipt, CloudError> 
         outcome => return outcome,
     };
     let users = subject.region.list(&INSTANCES, json!({subject.api.id_parameter(): subject.id})).await?;
+    let users = users.iter().filter_map(|machine| text_at(machine, "InstanceId")).join(", ");
     Err(if !users.is_empty() {
-        CloudError { message: format!("{} It is used by {}.", refusal.message, ids(&users).join(", ")), ..refusal }
+        CloudError { message: format!("{} It is used by {users}.", refusal.message), ..refusal }
     } else if refusal.code.ends_with("NetworkInterface") {
         // A released machine's interface outlives it for a moment.
         CloudError { class: ErrorClass::Transient, ..refusal }

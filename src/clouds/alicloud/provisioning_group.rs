@@ -3,12 +3,14 @@
 use std::sync::LazyLock;
 
 use async_trait::async_trait;
-use chrono::DateTime;
+use chrono::{DateTime, TimeDelta, Utc};
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::client::{Listing, Paging, Product, Region};
 use super::declare::*;
-use super::kind::{Api, Edit, Goal, Kind, Subject};
+use super::kind::{Api, Edit, Kind, Subject};
+use super::machines;
 use crate::clouds::wire::{at, items_at, text_at};
 use crate::model::schema::*;
 use crate::model::{
@@ -27,6 +29,8 @@ const OTHER_SETTINGS: [&str; 6] = [
     "terminateInstancesWithExpiration",
     "launchTemplateConfigs",
 ];
+/// A machine that is still there after this is not going, and no longer keeps its deleted group tracked.
+const LONGEST_RELEASE: TimeDelta = TimeDelta::minutes(8);
 const MEMBERS: Listing = Listing {
     product: Product::Ecs,
     action: "DescribeAutoProvisioningGroupInstances",
@@ -147,6 +151,13 @@ fn abandons_instances(before: &Value, after: &Value) -> bool {
     CAPACITIES.iter().any(lowers) && after.get("excessCapacityTerminationPolicy").as_str() != Some("termination")
 }
 
+/// The memo of a group that is being deleted with its machines. Until they are gone, they hold its network.
+#[derive(Serialize, Deserialize)]
+struct Releasing {
+    members: Vec<String>,
+    until: DateTime<Utc>,
+}
+
 pub struct ProvisioningGroup;
 
 #[async_trait]
@@ -215,27 +226,42 @@ impl Kind for ProvisioningGroup {
             subject.call("ModifyAutoProvisioningGroup", request).await?;
             let warnings =
                 left_running("the scale-in released none of these instances, which keep running and billing", &members);
-            Ok(Receipt { warnings, ..subject.until(Goal::Rest) })
+            Ok(Receipt { warnings, ..Receipt::default() })
         })]
     }
 
+    /// A deleted group no longer says what it held, and the reply to its delete may be lost.
+    fn before_removal(&self, subject: &Subject, inputs: &Object) -> Option<Write> {
+        let (subject, releases) = (subject.clone(), releases(inputs));
+        Some(Write::new("census", async move {
+            let members = member_ids(&subject).await?;
+            if releases {
+                let memo = json!(Releasing { members, until: Utc::now() + LONGEST_RELEASE });
+                return Ok(Receipt { memo: Some(memo), ..Receipt::default() });
+            }
+            let warnings = left_running("deleting the group leaves these instances running and billing", &members);
+            Ok(Receipt { warnings, memo: Some(json!({})), ..Receipt::default() })
+        }))
+    }
+
+    async fn lingers(&self, region: &Region, memo: &Json) -> Result<bool, CloudError> {
+        match Releasing::deserialize(memo) {
+            Ok(Releasing { members, until }) if Utc::now() < until => machines::any_exists(region, &members).await,
+            _ => Ok(false),
+        }
+    }
+
     async fn remove(&self, subject: Subject, inputs: Object) -> Result<Receipt, CloudError> {
-        let releases = inputs.get("terminateInstances").is_some_and(|releases| releases == true);
-        // A deleted group no longer says what it held.
-        let members = member_ids(&subject).await?;
-        let deleting = subject.delete(json!({"TerminateInstances": releases})).await?;
-        Ok(match releases {
-            true => subject.until(Goal::Released(members)),
-            false => Receipt {
-                warnings: left_running("the group is deleted, and these instances keep running and billing", &members),
-                ..deleting
-            },
-        })
+        subject.delete(json!({"TerminateInstances": releases(&inputs)})).await
     }
 
     async fn instances(&self, subject: &Subject) -> Result<Option<Vec<Instance>>, CloudError> {
         members(subject).await.map(Some)
     }
+}
+
+fn releases(inputs: &Object) -> bool {
+    inputs.get("terminateInstances").is_some_and(|releases| releases == true)
 }
 
 async fn members(group: &Subject) -> Result<Vec<Instance>, CloudError> {

@@ -1,10 +1,11 @@
 //! `alicloud:ecs:SecurityGroupRule`. A rule cannot be tagged, and is known by what it says.
 
 use std::collections::HashMap;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::sync::{Arc, LazyLock};
 
 use async_trait::async_trait;
-use ipnet::{Ipv4Net, Ipv6Net};
+use ipnet::{IpNet, Ipv4Net, Ipv6Net};
 use itertools::Itertools;
 use serde_json::json;
 
@@ -39,8 +40,8 @@ const ENDS: [(&str, &str); 6] = [
 ];
 
 static SCHEMA: LazyLock<Block> = LazyLock::new(|| {
-    let is_ipv4 = |text: &str| text.parse::<Ipv4Net>().is_ok() || text.parse::<std::net::Ipv4Addr>().is_ok();
-    let is_ipv6 = |text: &str| text.parse::<Ipv6Net>().is_ok() || text.parse::<std::net::Ipv6Addr>().is_ok();
+    let is_ipv4 = |text: &str| text.parse::<Ipv4Net>().is_ok() || text.parse::<Ipv4Addr>().is_ok();
+    let is_ipv6 = |text: &str| text.parse::<Ipv6Net>().is_ok() || text.parse::<Ipv6Addr>().is_ok();
     let properties = vec![
         region(),
         text("securityGroupId").required().replaces().unwired().doc("The group that it belongs to."),
@@ -55,12 +56,13 @@ static SCHEMA: LazyLock<Block> = LazyLock::new(|| {
         choice("nicType", &["intranet", "internet"]).default("intranet").replaces().doc("`intranet` in a VPC."),
         text("cidrIp")
             .check(is_ipv4, "an IPv4 address or range")
+            .equal_by(same_peer)
             .replaces()
             .wire("SourceCidrIp")
             .doc("The other end, as an IPv4 range."),
         text("ipv6CidrIp")
             .check(is_ipv6, "an IPv6 address or range")
-            .case_blind()
+            .equal_by(same_peer)
             .replaces()
             .wire("Ipv6SourceCidrIp")
             .doc("The other end, as an IPv6 range."),
@@ -111,9 +113,20 @@ pub fn declaration() -> ResourceType {
 /// IDs as Terraform spells them: `group:type:protocol:ports:nicType:peer:policy:priority`.
 struct ByContent;
 
+/// One spelling for each range, since the cloud need not give back the one that it was sent.
+fn peer_in_id(peer: &str) -> String {
+    let peer = peer.replace('_', ":");
+    let range = peer.parse::<IpNet>().ok().or_else(|| peer.parse::<IpAddr>().ok().map(IpNet::from));
+    range.map_or(peer, |range| range.trunc().to_string()).replace(':', "_")
+}
+
+fn same_peer(left: &str, right: &str) -> bool {
+    peer_in_id(left) == peer_in_id(right)
+}
+
 fn id_of(rule: &Value) -> Option<String> {
     let part = |name| rule.get(name).as_str();
-    let peer = PEERS.into_iter().find_map(part)?.replace(':', "_");
+    let peer = PEERS.into_iter().find_map(part).map(peer_in_id)?;
     let priority = rule.get("priority").as_i64()?.to_string();
     let (group, direction, protocol) = (part("securityGroupId")?, part("type")?, part("ipProtocol")?);
     let parts = [group, direction, protocol, part("portRange")?, part("nicType")?, &peer, part("policy")?, &priority];
@@ -130,7 +143,7 @@ impl Addressing for ByContent {
         match parts.split_at_checked(5) {
             // An IPv6 range may be given with its colons.
             Some((start, [peer @ .., policy, priority])) if start[0].starts_with("sg-") && !peer.is_empty() => {
-                Ok(format!("{}:{}:{policy}:{priority}", start.join(":"), peer.join("_")).to_lowercase())
+                Ok(format!("{}:{}:{policy}:{priority}", start.join(":"), peer_in_id(&peer.join(":"))).to_lowercase())
             }
             _ => Err("must be group:type:protocol:ports:nicType:peer:policy:priority, such as \
                       sg-abc:ingress:tcp:22/22:intranet:10.0.0.0/8:accept:1"
@@ -160,7 +173,9 @@ fn read_rule(region: &Region, group: &str, mut raw: Json) -> Option<(String, Liv
     }
     // A rule that also filters on our own end is not the one that its other parts describe.
     let is_narrower = text_at(&raw, "SourcePortRange").is_some_and(|ports| !matches!(ports, "-1/-1" | "1/65535"))
-        || ["DestCidrIp", "Ipv6DestCidrIp"].iter().any(|own_end| text_at(&raw, own_end).is_some());
+        || ["DestCidrIp", "Ipv6DestCidrIp"]
+            .iter()
+            .any(|own_end| text_at(&raw, own_end).is_some_and(|range| !range.ends_with("/0")));
     let mut properties = from_wire(&SCHEMA, &raw);
     properties.extend([("region".to_owned(), json!(region.name)), ("securityGroupId".to_owned(), json!(group))]);
     let id = id_of(&properties.clone().into()).filter(|_| !is_narrower)?;
@@ -234,5 +249,26 @@ impl Driver for RuleDriver {
 
     async fn poll(&self, _token: &Json) -> Result<Option<Pending>, CloudError> {
         Ok(None)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_spelling_of_a_range_imports_as_one_id() {
+        let import =
+            |peer| ByContent.import(&Scope::default(), &format!("sg-a:ingress:tcp:22/22:intranet:{peer}:accept:1"));
+        for (given, peer) in [
+            ("10.0.0.7", "10.0.0.7/32"),
+            ("10.0.0.7/8", "10.0.0.0/8"),
+            ("2001:DB8:0::/32", "2001_db8__/32"),
+            ("2001_db8__/32", "2001_db8__/32"),
+            ("sg-b", "sg-b"),
+        ] {
+            assert_eq!(import(given), Ok(format!("sg-a:ingress:tcp:22/22:intranet:{peer}:accept:1")));
+        }
+        assert!(ByContent.import(&Scope::default(), "sgr-abc").is_err());
     }
 }
