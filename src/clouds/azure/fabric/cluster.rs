@@ -1,5 +1,7 @@
 //! `azure:servicefabric:ManagedCluster`.
 
+use std::collections::BTreeMap;
+
 use async_trait::async_trait;
 use itertools::Itertools;
 use serde_json::json;
@@ -32,12 +34,12 @@ const IS_ADMIN: Codec = Codec {
 /// A flat list of settings, which Azure wants in sections.
 const SECTIONS: Codec = Codec {
     to_wire: |settings| {
-        let settings = || settings.as_array().into_iter().flatten();
-        let section = |name: &Json| {
-            let own = settings().filter(|setting| setting["section"] == *name);
-            json!({"name": name, "parameters": own.map(|setting| json!({"name": setting["parameter"], "value": setting["value"]})).collect_vec()})
-        };
-        settings().map(|setting| &setting["section"]).unique().map(section).collect()
+        let mut sections = BTreeMap::<_, Vec<_>>::new();
+        for setting in settings.as_array().into_iter().flatten() {
+            let parameter = json!({"name": setting["parameter"], "value": setting["value"]});
+            sections.entry(setting["section"].as_str()).or_default().push(parameter);
+        }
+        sections.into_iter().map(|(name, parameters)| json!({"name": name, "parameters": parameters})).collect()
     },
     from_wire: |sections| {
         let settings = sections
