@@ -8,36 +8,38 @@ use crate::model::{Json, Object};
 
 const ADVERBS: &str = "\
     barely boldly briskly calmly clearly closely deeply dimly duly eagerly early easily evenly fairly finely firmly \
-    fondly freely fully gently gladly greatly highly justly keenly kindly largely lately lightly loosely loudly mainly \
-    mildly mostly nearly neatly newly nicely oddly openly partly plainly proudly purely quickly quietly rarely really \
-    richly safely simply slowly softly solely stably surely swiftly truly vastly warmly wholly widely wildly wisely";
+    fondly freely fully gently gladly greatly highly justly keenly kindly largely lately lightly loosely loudly \
+    mainly mildly mostly nearly neatly newly nicely oddly openly partly plainly proudly purely quickly quietly rarely \
+    really richly safely simply slowly softly solely stably surely swiftly truly vastly warmly wholly widely wildly \
+    wisely";
 const ADJECTIVES: &str = "\
     able active adept agile airy alert amber ample apt arctic ardent awake azure balmy blithe blue bold bonny brave \
-    breezy brief bright brisk broad bronze busy calm candid casual cheery chief civil classy clean clear clever cloudy \
-    cobalt comic cool copper coral cosmic cosy crisp curious dainty dapper daring dear decent deep deft dewy direct \
-    dreamy driven dusky eager early earnest easy elder epic equal even exact fair famous fancy fast fine firm fleet \
-    fluent fond frank free fresh frosty frugal funny fuzzy game gentle giant gifted glad glossy golden good grand great \
-    green handy happy hardy hazel hearty heroic honest humble icy ideal indigo ivory jade jaunty jolly jovial just keen \
-    kind large leafy level light limber lively lofty loyal lucid lucky lunar major mellow merry mighty mild minty misty \
-    modern modest mossy native neat nimble noble novel oaken ochre olive open patient peppy placid plucky plush polar \
-    polite prime prompt proud quick quiet rapid rare ready regal robust rosy round royal ruby rugged rustic safe sage \
-    sandy secure serene sharp shiny silent silky silver simple sleek smart smooth snowy snug sober solar solid sound \
-    spry stable steady stout strong sturdy subtle sunny super sure sweet swift tawny tender tidy tiny true trusty upbeat \
-    urban valid vast velvet violet vital vivid warm wild windy wise witty woolly worthy young zany zesty";
+    breezy brief bright brisk broad bronze busy calm candid casual cheery chief civil classy clean clear clever \
+    cloudy cobalt comic cool copper coral cosmic cosy crisp curious dainty dapper daring dear decent deep deft dewy \
+    direct dreamy driven dusky eager early earnest easy elder epic equal even exact fair famous fancy fast fine firm \
+    fleet fluent fond frank free fresh frosty frugal funny fuzzy game gentle giant gifted glad glossy golden good \
+    grand great green handy happy hardy hazel hearty heroic honest humble icy ideal indigo ivory jade jaunty jolly \
+    jovial just keen kind large leafy level light limber lively lofty loyal lucid lucky lunar major mellow merry \
+    mighty mild minty misty modern modest mossy native neat nimble noble novel oaken ochre olive open patient peppy \
+    placid plucky plush polar polite prime prompt proud quick quiet rapid rare ready regal robust rosy round royal \
+    ruby rugged rustic safe sage sandy secure serene sharp shiny silent silky silver simple sleek smart smooth snowy \
+    snug sober solar solid sound spry stable steady stout strong sturdy subtle sunny super sure sweet swift tawny \
+    tender tidy tiny true trusty upbeat urban valid vast velvet violet vital vivid warm wild windy wise witty woolly \
+    worthy young zany zesty";
 const ANIMALS: &str = "\
     adder alpaca ant auk avocet badger barbel bass bat bear beaver bee beetle bison bittern boar bobcat bream buffalo \
-    bunting buzzard camel caribou carp cat chamois cheetah chough cicada clam cobra cod colt condor coot cougar coyote \
-    crab crane cricket crow cuckoo curlew deer dingo dipper dodo dog dolphin donkey dove drake duck dugong dunlin eagle \
-    eel egret eider eland elk emu ermine falcon fawn ferret finch firefly foal fox frog fulmar gannet gazelle gecko \
-    gerbil gibbon giraffe gnu goat goose gopher grebe grouse gull guppy haddock hake halibut hamster hare hawk heron \
-    herring hippo hoopoe hornet horse hound husky hyrax ibex ibis iguana impala jackal jaguar jay kestrel kite kiwi koala \
-    koi krill kudu lamb lapwing lark lemur leopard limpet linnet lion lizard llama lobster loon lynx macaw magpie mallard \
-    manatee mantis marlin marmot marten meerkat merlin mink minnow mole moose moth mouse mule mullet narwhal newt ocelot \
-    octopus okapi orca oriole oryx osprey ostrich otter owl oyster panda panther parrot pelican penguin perch petrel \
-    pigeon pika pike pipit plaice plover pony possum prawn puffin puma python quail quokka rabbit raccoon raven ray rhino \
-    robin rook salmon sardine seal serval shark sheep shrew shrimp skate skink sloth snail snipe sparrow squid stag stoat \
-    stork swan tapir teal tern thrush tiger toad toucan trout tuna turbot turtle urchin vicuna viper vole wallaby walrus \
-    warbler wasp weasel whale wolf wombat wren yak zebra";
+    bunting buzzard camel caribou carp cat chamois cheetah chough cicada clam cobra cod colt condor coot cougar \
+    coyote crab crane cricket crow cuckoo curlew deer dingo dipper dodo dog dolphin donkey dove drake duck dugong \
+    dunlin eagle eel egret eider eland elk emu ermine falcon fawn ferret finch firefly foal fox frog fulmar gannet \
+    gazelle gecko gerbil gibbon giraffe gnu goat goose gopher grebe grouse gull guppy haddock hake halibut hamster \
+    hare hawk heron herring hippo hoopoe hornet horse hound husky hyrax ibex ibis iguana impala jackal jaguar jay \
+    kestrel kite kiwi koala koi krill kudu lamb lapwing lark lemur leopard limpet linnet lion lizard llama lobster \
+    loon lynx macaw magpie mallard manatee mantis marlin marmot marten meerkat merlin mink minnow mole moose moth \
+    mouse mule mullet narwhal newt ocelot octopus okapi orca oriole oryx osprey ostrich otter owl oyster panda \
+    panther parrot pelican penguin perch petrel pigeon pika pike pipit plaice plover pony possum prawn puffin puma \
+    python quail quokka rabbit raccoon raven ray rhino robin rook salmon sardine seal serval shark sheep shrew shrimp \
+    skate skink sloth snail snipe sparrow squid stag stoat stork swan tapir teal tern thrush tiger toad toucan trout \
+    tuna turbot turtle urchin vicuna viper vole wallaby walrus warbler wasp weasel whale wolf wombat wren yak zebra";
 
 pub fn inputs() -> Block {
     Block::new([

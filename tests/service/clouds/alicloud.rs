@@ -222,7 +222,7 @@ async fn a_slow_release_of_instances_is_waited_for_even_if_the_reply_is_lost() {
     app.cloud.settings(json!({"operationSeconds": 2})).await;
     app.cloud.fault(json!({"contains": "DeleteAutoProvisioningGroup", "effect": "dropReply", "times": 1})).await;
     app.destroy("main").await;
-    assert_eq!(app.cloud.resources().await, [json!(0); 0]);
+    assert_eq!(app.cloud.resources().await, Vec::<Value>::new());
 }
 
 #[tokio::test]
@@ -314,11 +314,10 @@ async fn terraforms_older_spellings_still_work() {
     settle(&app, "main", files).await;
     assert_eq!(status(&app, "alicloud_vswitch.main").await["outputs"]["zoneId"], "cn-shanghai-b");
     assert_eq!(status(&app, "alicloud_security_group.main").await["outputs"]["innerAccessPolicy"], "Drop");
-    let template = status(&app, "alicloud_launch_template.main").await["outputs"].take();
-    assert_eq!(
-        json!([template["launchTemplateName"], template["userData"], template["systemDisk"]["size"]]),
-        json!(["old", "IyEvYmluL3No", 50])
-    );
+    let template = app.cloud.body(&cloud_id(&app, "alicloud_launch_template.main").await).await.unwrap();
+    let data = &template["Versions"][0]["LaunchTemplateData"];
+    let sent = json!([template["LaunchTemplateName"], data["UserData"], data["SystemDisk"]["Size"]]);
+    assert_eq!(sent, json!(["old", "IyEvYmluL3No", 50]));
 }
 
 #[tokio::test]

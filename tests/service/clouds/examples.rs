@@ -30,5 +30,5 @@ async fn the_examples_apply_side_by_side_and_destroy_cleanly() {
         assert_eq!(settle(&app, stack, document).await, [""; 0], "{stack}");
     }
     join_all(stacks.iter().map(|(stack, _)| app.destroy(stack))).await;
-    assert_eq!(app.cloud.resources().await, [json!(0); 0]);
+    assert_eq!(app.cloud.resources().await, Vec::<Value>::new());
 }

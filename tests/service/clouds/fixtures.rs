@@ -31,7 +31,8 @@ pub fn choice(size: &str, price: &str) -> Value {
 /// One of each Alibaba type.
 pub fn alibaba() -> Value {
     let rule = json!({
-        "securityGroupId": "${firewall.id}", "type": "ingress", "ipProtocol": "tcp", "portRange": "22/22", "cidrIp": "10.0.0.0/8",
+        "securityGroupId": "${firewall.id}", "type": "ingress", "ipProtocol": "tcp", "portRange": "22/22",
+        "cidrIp": "10.0.0.0/8",
     });
     let template =
         json!({"launchTemplateName": "worker", "imageId": "${images.ids[0]}", "securityGroupId": "${firewall.id}"});
@@ -140,16 +141,27 @@ pub fn fabric(node_types: &[&str]) -> Value {
 
 /// A cluster with an application, a stateless service `web` and a stateful one `store`.
 pub fn fabric_services() -> Value {
-    let service = |name: &str, properties: Value| json!({"applicationName": "${app.name}", "serviceName": name, "properties": properties});
+    let service = |name: &str, properties: Value| {
+        json!({
+            "applicationName": "${app.name}", "serviceName": name, "properties": properties,
+        })
+    };
     let web = json!({
         "serviceKind": "Stateless", "serviceTypeName": "Web", "instanceCount": 5,
         "partitionDescription": {"partitionScheme": "Named", "names": ["east", "west"]},
     });
     let store = json!({
-        "serviceKind": "Stateful", "serviceTypeName": "Store", "hasPersistedState": true, "targetReplicaSetSize": 5, "minReplicaSetSize": 3,
-        "partitionDescription": {"partitionScheme": "UniformInt64Range", "count": 4, "lowKey": i64::MIN + 1, "highKey": i64::MAX - 1},
+        "serviceKind": "Stateful", "serviceTypeName": "Store", "hasPersistedState": true, "targetReplicaSetSize": 5,
+        "minReplicaSetSize": 3,
+        "partitionDescription": {
+            "partitionScheme": "UniformInt64Range", "count": 4, "lowKey": i64::MIN + 1, "highKey": i64::MAX - 1,
+        },
     });
-    let version = |version| json!({"applicationTypeName": "${appType.name}", "version": version, "appPackageUrl": "https://example.test/a.sfpkg"});
+    let version = |version| {
+        json!({
+            "applicationTypeName": "${appType.name}", "version": version, "appPackageUrl": "https://example.test/a.sfpkg",
+        })
+    };
     let mut document = fabric(&["a"]);
     for (name, kind, mut properties) in [
         ("appType", "ApplicationType", json!({"applicationTypeName": "Shop"})),

@@ -24,7 +24,7 @@ async fn lost_replies_are_recovered_without_a_second_create() {
     }
     assert_eq!(settle(&app, "main", gke()).await, ["POST azureClients", "POST azureClusters", "POST azureNodePools"]);
     app.destroy("main").await;
-    assert_eq!(app.cloud.resources().await, [json!(0); 0]);
+    assert_eq!(app.cloud.resources().await, Vec::<Value>::new());
 }
 
 #[tokio::test]
@@ -40,7 +40,7 @@ async fn a_failed_operation_fails_its_step_and_the_pool_stays_tracked() {
     );
     assert_eq!(status(&app, "pool").await["state"], "failed");
     app.destroy("main").await;
-    assert_eq!(app.cloud.resources().await, [json!(0); 0]);
+    assert_eq!(app.cloud.resources().await, Vec::<Value>::new());
 }
 
 #[tokio::test]

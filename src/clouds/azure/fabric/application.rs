@@ -22,14 +22,18 @@ pub fn declare_version() -> ArmType {
     Child(&[])
         .declare(
             "azure-native:servicefabric:ManagedClusterApplicationTypeVersion",
-            "Microsoft.ServiceFabric/managedClusters/{clusterName}/applicationTypes/{applicationTypeName}/versions/{version}",
+            "Microsoft.ServiceFabric/managedClusters/{clusterName}/\
+             applicationTypes/{applicationTypeName}/versions/{version}",
         )
         .doc("One package of an application type.")
         .with([
             segment("applicationTypeName").required().doc("The type that it is a version of."),
             segment("version").required().doc("The version in the application's manifest."),
         ])
-        .properties([text("appPackageUrl").required().doc("Where Azure fetches the `.sfpkg` file."), provisioning_state()])
+        .properties([
+            text("appPackageUrl").required().doc("Where Azure fetches the `.sfpkg` file."),
+            provisioning_state(),
+        ])
 }
 
 pub fn declare() -> ArmType {

@@ -20,7 +20,8 @@ pub fn declare() -> ArmType {
     Child(&[])
         .declare(
             "azure-native:servicefabric:ManagedClusterService",
-            "Microsoft.ServiceFabric/managedClusters/{clusterName}/applications/{applicationName}/services/{serviceName}",
+            "Microsoft.ServiceFabric/managedClusters/{clusterName}/\
+             applications/{applicationName}/services/{serviceName}",
         )
         .doc("A stateless or stateful service of a Service Fabric application.")
         .named(segment("serviceName").doc("The service's name."), 64)

@@ -31,7 +31,8 @@ async fn vpc() {
         .updates(json!({"forceDelete": true}), json!({}))
         .refuses(json!({"resourceGroupId": "rg-other"}))
         .fixes(json!({
-            "region": "eu-central-1", "ipv4IpamPoolId": "ipam-pool-1", "ipv4CidrMask": 16, "ipv6CidrBlock": "2001:db8::/56",
+            "region": "eu-central-1", "ipv4IpamPoolId": "ipam-pool-1", "ipv4CidrMask": 16,
+            "ipv6CidrBlock": "2001:db8::/56",
             "userCidrs": ["30.0.0.0/8"],
         }))
         .run()
@@ -53,7 +54,9 @@ async fn vswitch() {
         ])
         .updates_for_good(ipv6, json!({"EnabledIpv6": true}))
         .updates_for_good(json!({"enableIpv6": false}), json!({"EnabledIpv6": false}))
-        .fixes(json!({"region": "eu-central-1", "vpcId": "vpc-other", "zoneId": "cn-shanghai-g", "cidrBlock": "172.16.1.0/24"}))
+        .fixes(json!({
+            "region": "eu-central-1", "vpcId": "vpc-other", "zoneId": "cn-shanghai-g", "cidrBlock": "172.16.1.0/24",
+        }))
         .run()
         .await;
 }
@@ -80,11 +83,15 @@ async fn security_group() {
 #[tokio::test]
 async fn security_group_rule() {
     table("alicloud:ecs:SecurityGroupRule", alibaba(), "rule", &["vpc", "firewall"])
-        .seen_by(|resources, id| body_of(resources, id.split(':').next().unwrap())["Permissions"]["Permission"][0].clone())
+        .seen_by(|resources, id| {
+            body_of(resources, id.split(':').next().unwrap())["Permissions"]["Permission"][0].clone()
+        })
         .copies([("description", json!("administrators"), "Description")])
         .fixes(json!({
-            "region": "eu-central-1", "securityGroupId": "sg-other", "type": "egress", "ipProtocol": "udp", "portRange": "22/23",
-            "policy": "drop", "priority": 2, "nicType": "internet", "cidrIp": "10.1.0.0/16", "sourceGroupOwnerId": "1234",
+            "region": "eu-central-1", "securityGroupId": "sg-other", "type": "egress", "ipProtocol": "udp",
+            "portRange": "22/23",
+            "policy": "drop", "priority": 2, "nicType": "internet", "cidrIp": "10.1.0.0/16",
+            "sourceGroupOwnerId": "1234",
             "sourceGroupOwnerAccount": "ops@example.test",
         }))
         .replaces(json!({"cidrIp": null, "ipv6CidrIp": "2001:db8::/32"}))
@@ -99,7 +106,9 @@ async fn security_group_rule() {
 #[tokio::test]
 async fn provisioning_group() {
     let mut fixture = alibaba();
-    let images = json!({"function": "alicloud:ecs:getImages", "arguments": {"owners": "system", "mostRecent": true}, "return": "ids"});
+    let images = json!({
+        "function": "alicloud:ecs:getImages", "arguments": {"owners": "system", "mostRecent": true}, "return": "ids",
+    });
     fixture["resources"]["template"]["properties"]["imageId"] = json!({"fn::select": [0, {"fn::invoke": images}]});
     fixture["resources"]["other"] = fixture["resources"]["vswitch"].clone();
     fixture["resources"]["other"]["properties"]["cidrBlock"] = json!("172.16.1.0/24");
@@ -137,8 +146,10 @@ async fn provisioning_group() {
         // This one is Fleetplane's own until the delete.
         .updates(json!({"terminateInstances": false}), json!({}))
         .fixes(json!({
-            "region": "eu-central-1", "description": "workers", "autoProvisioningGroupType": "request", "launchTemplateId": "lt-other",
-            "launchTemplateVersion": "2", "payAsYouGoAllocationStrategy": "prioritized", "spotAllocationStrategy": "diversified",
+            "region": "eu-central-1", "description": "workers", "autoProvisioningGroupType": "request",
+            "launchTemplateId": "lt-other",
+            "launchTemplateVersion": "2", "payAsYouGoAllocationStrategy": "prioritized",
+            "spotAllocationStrategy": "diversified",
             "spotInstanceInterruptionBehavior": "terminate", "spotInstancePoolsToUseCount": 2,
             "validFrom": "2098-01-01T00:00:00Z", "validUntil": "2098-01-01T00:00:00Z",
         }))

@@ -53,12 +53,28 @@ async fn cluster() {
             json!({"loadBalancingRules": [{"probeProtocol": "http", "probeRequestPath": "/health"}]}),
         )
         .updates(
-            json!({"customFabricSettings": [{"section": "S", "parameter": "A", "value": "1"}, {"section": "S", "parameter": "B", "value": "2"}]}),
-            json!({"fabricSettings": [{"name": "S", "parameters": [{"name": "A", "value": "1"}, {"name": "B", "value": "2"}]}]}),
+            json!({
+                "customFabricSettings": [
+                    {"section": "S", "parameter": "A", "value": "1"}, {"section": "S", "parameter": "B", "value": "2"},
+                ],
+            }),
+            json!({
+                "fabricSettings": [
+                    {"name": "S", "parameters": [{"name": "A", "value": "1"}, {"name": "B", "value": "2"}]},
+                ],
+            }),
         )
         .updates(
-            json!({"authentication.activeDirectory": {"tenantId": GUID, "clusterApplicationId": cluster_app, "clientApplicationId": client_app}}),
-            json!({"azureActiveDirectory": {"tenantId": GUID, "clusterApplication": cluster_app, "clientApplication": client_app}}),
+            json!({
+                "authentication.activeDirectory": {
+                    "tenantId": GUID, "clusterApplicationId": cluster_app, "clientApplicationId": client_app,
+                },
+            }),
+            json!({
+                "azureActiveDirectory": {
+                    "tenantId": GUID, "clusterApplication": cluster_app, "clientApplication": client_app,
+                },
+            }),
         )
         .updates_for_good(
             json!({"authentication.certificates": [{"type": "AdminClient", "thumbprint": thumbprint}]}),
@@ -66,17 +82,36 @@ async fn cluster() {
         )
         .updates(json!({"authentication.certificates[0].type": "ReadOnlyClient"}), json!({"clients[0].isAdmin": false}))
         .copies([("authentication.certificates[0].commonName", json!("example.test"), "clients[0].commonName")])
-        .updates(json!({"nodeTypes[0].applicationPortRange": "21000-22000"}), json!({"a.applicationPorts": {"startPort": 21000, "endPort": 22000}}))
-        .updates(json!({"nodeTypes[0].ephemeralPortRange": "50000-60000"}), json!({"a.ephemeralPorts": {"startPort": 50000, "endPort": 60000}}))
+        .updates(
+            json!({"nodeTypes[0].applicationPortRange": "21000-22000"}),
+            json!({
+                "a.applicationPorts": {"startPort": 21000, "endPort": 22000},
+            }),
+        )
+        .updates(
+            json!({"nodeTypes[0].ephemeralPortRange": "50000-60000"}),
+            json!({
+                "a.ephemeralPorts": {"startPort": 50000, "endPort": 60000},
+            }),
+        )
         .updates(
             json!({"nodeTypes[0].vmSecrets": [{"vaultId": vault, "certificates": [{"store": "My", "url": url}]}]}),
-            json!({"a.vmSecrets": [{"sourceVault": {"id": vault}, "vaultCertificates": [{"certificateStore": "My", "certificateUrl": url}]}]}),
+            json!({
+                "a.vmSecrets": [
+                    {"sourceVault": {"id": vault}, "vaultCertificates": [
+                        {"certificateStore": "My", "certificateUrl": url},
+                    ]},
+                ],
+            }),
         )
         .updates(json!({"nodeTypes[1]": node_type("b")}), json!({"b.isPrimary": false}))
         .refuses(json!({"nodeTypes[0].vmSize": "Standard_D4s_v3"}))
         .refuses(json!({"nodeTypes[0].primary": false}))
         .refuses(json!({"nodeTypes[0].stateless": true}))
-        .fixes(json!({"name": "other", "resourceGroupName": "other", "location": "East US", "sku": "Basic", "subnetId": subnet_id("fabric")}))
+        .fixes(json!({
+            "name": "other", "resourceGroupName": "other", "location": "East US", "sku": "Basic",
+            "subnetId": subnet_id("fabric"),
+        }))
         .run()
         .await;
 }

@@ -106,7 +106,8 @@ async fn node_pool() {
         .updates(json!({"deletionPolicy": "PREVENT"}), json!({}))
         .fixes(identity())
         .fixes(json!({
-            "cluster": "other", "subnetId": subnet_id("other"), "azureAvailabilityZone": "2", "maxPodsConstraint.maxPodsPerNode": 64,
+            "cluster": "other", "subnetId": subnet_id("other"), "azureAvailabilityZone": "2",
+            "maxPodsConstraint.maxPodsPerNode": 64,
             "config.vmSize": "Standard_DS3_v2", "config.imageType": "windows", "config.rootVolume.sizeGib": 64,
             "config.proxyConfig": proxy(), "config.labels.role": "worker", "config.tags.team": "shop",
         }))

@@ -46,13 +46,16 @@ async fn launch_template() {
     // The cloud spells these as the document does, but for a capital.
     let plain = json!({
         "versionDescription": "second", "imageId": "m-own", "imageOwnerAlias": "self", "instanceType": "ecs.g6.large",
-        "instanceName": "worker", "description": "a worker", "keyPairName": "ops", "passwordInherit": true, "ramRoleName": "worker",
+        "instanceName": "worker", "description": "a worker", "keyPairName": "ops", "passwordInherit": true,
+        "ramRoleName": "worker",
         "deploymentSetId": "ds-one", "resourceGroupId": "rg-one", "enableVmOsConfig": true, "ioOptimized": "optimized",
-        "securityEnhancementStrategy": "Active", "httpEndpoint": "enabled", "httpTokens": "required", "httpPutResponseHopLimit": 2,
+        "securityEnhancementStrategy": "Active", "httpEndpoint": "enabled", "httpTokens": "required",
+        "httpPutResponseHopLimit": 2,
         "networkType": "vpc", "vpcId": "vpc-one", "zoneId": "cn-shanghai-b", "privateIpAddress": "172.16.0.8",
         "internetChargeType": "PayByTraffic", "internetMaxBandwidthIn": 10, "internetMaxBandwidthOut": 5,
         "instanceChargeType": "PrePaid", "period": 3, "periodUnit": "Week", "autoRenew": true, "autoRenewPeriod": 2,
-        "autoReleaseTime": "2098-01-01T00:00:00Z", "spotStrategy": "SpotWithPriceLimit", "spotPriceLimit": 0.125, "spotDuration": 1,
+        "autoReleaseTime": "2098-01-01T00:00:00Z", "spotStrategy": "SpotWithPriceLimit", "spotPriceLimit": 0.125,
+        "spotDuration": 1,
     });
     let table = plain.as_object().unwrap().iter().fold(table, |table, (name, value)| {
         table.keeps([(name, value.clone(), &(name[..1].to_uppercase() + &name[1..]))])

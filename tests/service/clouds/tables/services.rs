@@ -41,7 +41,10 @@ async fn application_type_version() {
 #[tokio::test]
 async fn application() {
     let identity = azure_id("/providers/Microsoft.ManagedIdentity/userAssignedIdentities/shop");
-    let health = json!({"maxPercentUnhealthyServices": 1, "maxPercentUnhealthyPartitionsPerService": 2, "maxPercentUnhealthyReplicasPerPartition": 3});
+    let health = json!({
+        "maxPercentUnhealthyServices": 1, "maxPercentUnhealthyPartitionsPerService": 2,
+        "maxPercentUnhealthyReplicasPerPartition": 3,
+    });
     let table = child("azure-native:servicefabric:ManagedClusterApplication", "app", &["appType", "first", "second"])
         .updates(
             json!({"version": "${second.id}"}),
@@ -57,7 +60,8 @@ async fn application() {
         )
         .fixes(json!({"applicationName": "other"}));
     let policy = json!({
-        "upgradeMode": "UnmonitoredAuto", "forceRestart": true, "recreateApplication": true, "instanceCloseDelayDuration": 30,
+        "upgradeMode": "UnmonitoredAuto", "forceRestart": true, "recreateApplication": true,
+        "instanceCloseDelayDuration": 30,
         "upgradeReplicaSetCheckTimeout": 600,
         "applicationHealthPolicy": {
             "considerWarningAsError": true, "maxPercentUnhealthyDeployedApplications": 10,
@@ -74,16 +78,23 @@ async fn application() {
 #[tokio::test]
 async fn service() {
     let scaling = |mechanism: Value, mut trigger: Value| {
-        let load = json!({"metricName": "load", "lowerLoadThreshold": 0.5, "upperLoadThreshold": 8, "scaleInterval": "00:01:00"});
+        let load = json!({
+            "metricName": "load", "lowerLoadThreshold": 0.5, "upperLoadThreshold": 8, "scaleInterval": "00:01:00",
+        });
         trigger.as_object_mut().unwrap().extend(load.as_object().unwrap().clone());
         json!([{"scalingMechanism": mechanism, "scalingTrigger": trigger}])
     };
     let by_instances = scaling(
-        json!({"kind": "ScalePartitionInstanceCount", "minInstanceCount": 3, "maxInstanceCount": -1, "scaleIncrement": 1}),
+        json!({
+            "kind": "ScalePartitionInstanceCount", "minInstanceCount": 3, "maxInstanceCount": -1, "scaleIncrement": 1,
+        }),
         json!({"kind": "AveragePartitionLoadTrigger"}),
     );
     let by_partitions = scaling(
-        json!({"kind": "AddRemoveIncrementalNamedPartition", "minPartitionCount": 1, "maxPartitionCount": 4, "scaleIncrement": 2}),
+        json!({
+            "kind": "AddRemoveIncrementalNamedPartition", "minPartitionCount": 1, "maxPartitionCount": 4,
+            "scaleIncrement": 2,
+        }),
         json!({"kind": "AverageServiceLoadTrigger", "useOnlyPrimaryLoad": true}),
     );
     let domains = ["InvalidDomain", "RequiredDomain", "PreferredPrimaryDomain", "RequiredDomainDistribution"];
@@ -91,12 +102,16 @@ async fn service() {
         .map(|kind| json!({"type": kind, "domainName": "fd:/1"}))
         .into_iter()
         .chain([json!({"type": "NonPartiallyPlaceService"})]);
-    let correlations = json!([{"scheme": "AlignedAffinity", "serviceName": format!("{}/applications/shop/services/other", cluster_id())}]);
+    let correlations = json!([
+        {"scheme": "AlignedAffinity", "serviceName": format!("{}/applications/shop/services/other", cluster_id())},
+    ]);
     let store = fabric_services()["resources"]["store"]["properties"]["properties"].take();
 
     let undone = json!({
-        "serviceDnsName": "web.shop", "placementConstraints": "NodeType==a", "instanceCount": -1, "minInstancePercentage": 30,
-        "correlationScheme": correlations, "servicePlacementPolicies": Value::from_iter(policies), "scalingPolicies": by_instances,
+        "serviceDnsName": "web.shop", "placementConstraints": "NodeType==a", "instanceCount": -1,
+        "minInstancePercentage": 30,
+        "correlationScheme": correlations, "servicePlacementPolicies": Value::from_iter(policies),
+        "scalingPolicies": by_instances,
         "serviceLoadMetrics": [{"name": "load", "weight": "High", "defaultLoad": 3}],
     });
     let table = child("azure-native:servicefabric:ManagedClusterService", "web", &["appType", "first", "app"]);
@@ -108,13 +123,15 @@ async fn service() {
     let table = members(table, "properties.", "properties.", kept)
         .fixes(json!({
             "serviceName": "other", "applicationName": "other", "properties.serviceTypeName": "Other",
-            "properties.servicePackageActivationMode": "ExclusiveProcess", "properties.partitionDescription.names": ["east"],
+            "properties.servicePackageActivationMode": "ExclusiveProcess",
+            "properties.partitionDescription.names": ["east"],
             "properties.partitionDescription": {"partitionScheme": "Singleton"},
         }))
         .replaces(json!({"properties": store}))
         .then(json!({"properties": store}));
     let stateful = json!({
-        "targetReplicaSetSize": 7, "minReplicaSetSize": 5, "replicaRestartWaitDuration": "00:11:00", "quorumLossWaitDuration": "00:12:00",
+        "targetReplicaSetSize": 7, "minReplicaSetSize": 5, "replicaRestartWaitDuration": "00:11:00",
+        "quorumLossWaitDuration": "00:12:00",
         "standByReplicaKeepDuration": "00:13:00", "servicePlacementTimeLimit": "00:14:00",
         "serviceLoadMetrics": [{"name": "load", "primaryDefaultLoad": 2, "secondaryDefaultLoad": 1}],
     });
