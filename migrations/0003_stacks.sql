@@ -208,3 +208,12 @@ create table strays (
     owner text not null,
     primary key (project, owner)
 );
+
+-- Operations outlive their stack, but a new project must not inherit a namesake's.
+create function forget_project_operations() returns trigger language plpgsql as $$
+begin
+    with forgotten as (delete from operations where project = old.name returning id)
+    delete from steps where operation_id = any(array(select id from forgotten));
+    return old;
+end $$;
+create trigger forget_operations after delete on projects for each row execute function forget_project_operations();

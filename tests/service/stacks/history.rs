@@ -68,3 +68,17 @@ async fn a_stacks_etag_follows_its_desired_state_alone() {
     guarded(fleet()).await.refused(412, "PreconditionFailed");
     app.delete("stacks/main").header("If-Match", before.header("etag")).await.refused(412, "PreconditionFailed");
 }
+
+#[tokio::test]
+async fn a_new_project_does_not_inherit_the_operations_of_a_deleted_namesake() {
+    let app = App::start().await;
+    let tenant = app.project("tenant").await;
+    tenant.apply("main", fleet()).await;
+    app.delete("/v1/projects/tenant").await.refused(409, "InUse");
+    tenant.destroy("main").await;
+    assert_eq!(tenant.list("operations").await.len(), 2);
+
+    app.delete("/v1/projects/tenant").await.expect(204);
+
+    assert!(app.project("tenant").await.list("operations").await.is_empty());
+}
