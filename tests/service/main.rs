@@ -8,6 +8,7 @@ mod commands;
 mod documents;
 mod events;
 mod manual;
+mod recovery;
 mod stacks;
 pub mod support;
 mod types;

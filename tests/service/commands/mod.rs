@@ -1,7 +1,7 @@
 //! The commands, as real processes.
 
 mod dev;
-mod serve;
+pub mod serve;
 
 use std::fs;
 use std::process::{Child, Command, ExitStatus};
@@ -60,8 +60,13 @@ impl Process {
         .await
     }
 
-    pub async fn signal(&mut self, signal: Signal) -> ExitStatus {
+    pub fn send(&self, signal: Signal) {
         kill(Pid::from_raw(self.child.id().try_into().unwrap()), signal).unwrap();
+    }
+
+    /// Sends a signal that ends it.
+    pub async fn signal(&mut self, signal: Signal) -> ExitStatus {
+        self.send(signal);
         self.ended().await
     }
 

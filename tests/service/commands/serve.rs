@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::{Process, fleetplane, printed, refusal};
 use crate::support::{App, Client, KEY, until};
 
-fn on(database_url: &str, key: &str, arguments: &[&str]) -> Command {
+pub fn on(database_url: &str, key: &str, arguments: &[&str]) -> Command {
     let mut command = fleetplane(arguments);
     command.envs([("DATABASE_URL", database_url), ("FLEETPLANE_KEY", key)]);
     command.envs([("FLEETPLANE_LISTEN", "127.0.0.1:0"), ("FLEETPLANE_LOG_FORMAT", "json")]);
@@ -24,7 +24,7 @@ async fn logged(process: &mut Process, message: &str) -> Value {
     process.until(message, find).await
 }
 
-async fn serve(mut command: Command, token: &str) -> (Process, Client) {
+pub async fn serve(mut command: Command, token: &str) -> (Process, Client) {
     let mut process = Process::spawn(&mut command);
     let client = Client::new(logged(&mut process, "listening").await["url"].as_str().unwrap(), token);
     (process, client)

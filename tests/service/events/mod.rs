@@ -3,7 +3,7 @@
 mod idempotency;
 mod log;
 mod queue;
-mod receiver;
+pub mod receiver;
 mod retention;
 mod signals;
 mod stream;
