@@ -159,7 +159,9 @@ pub fn fabric_services() -> Value {
     });
     let version = |version| {
         json!({
-            "applicationTypeName": "${appType.name}", "version": version, "appPackageUrl": "https://example.test/a.sfpkg",
+            "applicationTypeName": "${appType.name}",
+            "version": version,
+            "appPackageUrl": "https://example.test/a.sfpkg",
         })
     };
     let mut document = fabric(&["a"]);
