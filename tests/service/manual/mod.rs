@@ -9,7 +9,7 @@ use std::process::Command;
 
 use fleetplane::cli::dev::Info;
 use nix::sys::signal::Signal;
-use serde_json::json;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use self::page::Page;
@@ -129,8 +129,8 @@ async fn every_example_applies_settles_and_is_destroyed() {
     for example in &examples {
         command(&["plan", "--exit-code"], example).await;
         command(&["apply"], example).await;
-        assert_eq!(app.cloud.writes().await, [json!(0); 0], "{}", example.display());
+        assert_eq!(app.cloud.writes().await, Vec::<Value>::new(), "{}", example.display());
     }
     futures::future::join_all(examples.iter().map(|example| command(&["destroy", "--yes"], example))).await;
-    assert_eq!(app.cloud.resources().await, [json!(0); 0]);
+    assert_eq!(app.cloud.resources().await, Vec::<Value>::new());
 }
