@@ -176,8 +176,8 @@ pub fn view(kind: &ResourceType, declared: &Value, reported: &Value, cloud_id: O
     }
     let mut view = kind.schema.with_defaults(shapes::overlay(&kind.schema, declared, reported));
     let id = match (reported.get("id"), cloud_id) {
-        (Value::Null, Some(id)) => id.into(),
-        (Value::Null, None) => Value::Unknown,
+        (Value::Null, Some(id)) if kind.schema.property("id").is_none() => id.into(),
+        (Value::Null, _) => Value::Unknown,
         (own, _) => own.clone(),
     };
     if let Value::Map(members) = &mut view {

@@ -15,7 +15,9 @@ pub fn of_type(kind: &ResourceType) -> Json {
         "x-terraform-types": kind.terraform,
     });
     merge(&mut schema, of_block(&kind.schema));
-    schema["properties"]["id"] = json!({"type": "string", "description": notes::ID, "readOnly": true});
+    if kind.schema.property("id").is_none() {
+        schema["properties"]["id"] = json!({"type": "string", "description": notes::ID, "readOnly": true});
+    }
     schema
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::table::{at, edited};
+use super::table::{at, edited, holds};
 use super::{assert_settled, failure, fleet, group, id, network, security_rule, web_tier};
 use crate::support::App;
 
@@ -57,6 +57,19 @@ async fn removing_one_part_leaves_its_neighbours() {
     assert_eq!(at(&gateway, "properties.publicIpAddresses[0]"), &Value::Null);
     let balancer = app.cloud.body(&id("Network/loadBalancers/balancer")).await.unwrap();
     assert_eq!(at(&balancer, "properties.inboundNatRules[0]"), &Value::Null);
+}
+
+#[tokio::test]
+async fn an_associations_id_reads_as_it_does_in_terraform() {
+    let app = App::start().await;
+    let chained =
+        json!({"resources.routed.properties.subnetId": "${guarded.id}", "outputs": {"id": "${addressed.id}"}});
+    let document = edited(&web_tier(), &chained);
+    app.apply("main", &document).await;
+    assert_settled(&app, &document).await;
+    let joined = format!("{}|{}", id("Network/natGateways/gateway"), id("Network/publicIPAddresses/egress"));
+    assert!(holds(&app.get("stacks/main").await.expect(200)["outputs"]["id"], &joined.into()));
+    app.destroy("main").await;
 }
 
 #[tokio::test]

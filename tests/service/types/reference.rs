@@ -65,7 +65,8 @@ fn pages(docs: &Path) -> BTreeMap<PathBuf, String> {
             writeln!(index, "| [`{token}`]({file}) | {terraform} |").unwrap();
 
             let mut page = format!("# `{token}`\n\n{doc}\n\nIn Terraform: {terraform}. [All types](../types.md).\n");
-            let id = (heading == "Resources").then(|| format!("| `id` | text | {} |\n", notes::ID));
+            let has_plain_id = heading == "Resources" && schema.property("id").is_none();
+            let id = has_plain_id.then(|| format!("| `id` | text | {} |\n", notes::ID));
             write_inputs(&mut page, "", schema);
             write!(page, "\n## Outputs\n\n{TABLE}{}", id.unwrap_or_default()).unwrap();
             write_outputs(&mut page, "", schema, false);

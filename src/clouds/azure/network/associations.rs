@@ -1,10 +1,12 @@
 //! The links between subnets, security groups, NAT gateways and addresses. Each is a reference in one side's body.
 
 use super::VERSION;
-use crate::clouds::azure::kind::ArmType;
+use crate::clouds::azure::id;
+use crate::clouds::azure::kind::{ArmType, Hooks};
 use crate::clouds::azure::part::Part;
 use crate::clouds::azure::properties::id_of_a;
-use crate::model::schema::Property;
+use crate::model::schema::{Property, text};
+use crate::model::{Json, Live, Target};
 
 fn subnet() -> Property {
     id_of_a("subnetId", "virtualNetworks/subnets").doc("The subnet.")
@@ -15,7 +17,21 @@ fn nat_gateway() -> Property {
 }
 
 fn association(token: &'static str, path: &'static str, holder: Property, referenced: Property) -> ArmType {
-    ArmType::new(token, path, VERSION).under(holder).with([referenced.required().replaces().wire("id")])
+    let import_id = text("id").output().unwired().doc("The ID by which it is imported, as in Terraform.");
+    let referenced = referenced.required().replaces().wire("id");
+    ArmType::new(token, path, VERSION).under(holder).with([referenced, import_id]).hooks(&Association)
+}
+
+struct Association;
+
+impl Hooks for Association {
+    /// Configurations use an association's `id` as its subnet's, to wait for it.
+    fn read(&self, _target: &Target, live: &mut Live) {
+        let holder = id::parent(&live.id);
+        let address = live.properties.get("publicIpAddressId").and_then(Json::as_str);
+        let import_id = address.map_or_else(|| holder.to_owned(), |address| format!("{holder}|{address}"));
+        live.properties.insert("id".to_owned(), import_id.into());
+    }
 }
 
 pub fn subnet_security_group() -> ArmType {

@@ -11,8 +11,11 @@ use crate::clouds::azure::kind::Hooks;
 use crate::clouds::wire::{at, items_at, items_mut, put, take, text_at};
 use crate::model::{Capacity, CloudError, Health, Instance, Json, Live, Path, Purpose, Segment, Target, Write};
 
+/// A property, its path in the body, and the value there that switches it off.
+type Switch = (&'static str, &'static str, fn() -> Json);
+
 /// Azure keeps whatever a write leaves out, so each of these, once removed, is sent as switched off.
-const OFF: [(&str, &str, fn() -> Json); 8] = [
+const OFF: [Switch; 8] = [
     ("identity", "identity", || json!({ "type": "None" })),
     ("automaticInstanceRepair", "properties.automaticRepairsPolicy", || json!({ "enabled": false })),
     (
