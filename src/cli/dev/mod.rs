@@ -11,6 +11,7 @@ use std::io::IsTerminal;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, bail};
 use serde::{Deserialize, Serialize};
@@ -132,7 +133,7 @@ async fn serve(
     files::write_private(&url_file, &sandbox.url())?;
 
     let token = seed::admin_token(&store).await?;
-    let server = Server::start(store, config)?;
+    let server = Server::start(store.clone(), config)?;
     let env =
         [("DATABASE_URL", &*database_url), ("FLEETPLANE_KEY", &key), ("FLEETPLANE_WEBHOOK_ALLOW", LOOPBACK_RANGES)];
     let info = Info {
@@ -155,7 +156,10 @@ async fn serve(
         Ok(())
     };
     let running = async { tokio::try_join!(postgres.keep_running(), touring).map(drop) };
-    server.run_until(async { stop.run_until_cancelled(running).await.unwrap_or(Ok(())) }).await
+    let outcome = server.run_until(async { stop.run_until_cancelled(running).await.unwrap_or(Ok(())) }).await;
+    // Connections that Postgres cuts as it stops would be logged as failures.
+    let _ = tokio::time::timeout(Duration::from_millis(500), store.pool().close()).await;
+    outcome
 }
 
 fn greet(Info { url, token, sandbox_url, .. }: &Info, info_file: &Path, signs_in: bool) -> anyhow::Result<()> {

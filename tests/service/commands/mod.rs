@@ -1,6 +1,7 @@
 //! The commands, as real processes.
 
 mod dev;
+mod secrets;
 pub mod serve;
 
 use std::fs;
