@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
@@ -15,6 +15,7 @@ use super::{
     AppState, Authenticated, Authorized, Code, JsonBody, Page, Paging, Path, Preconditions, Problem, ServerAdmin,
     Viewer, check_name, check_preconditions,
 };
+use crate::model::access::Role;
 use crate::store::Receipt;
 use crate::store::projects::{Deletion, Project};
 
@@ -27,6 +28,14 @@ pub fn routes() -> OpenApiRouter<AppState> {
 #[serde(deny_unknown_fields)]
 struct ProjectIn {}
 
+/// A project, and the token's role in it.
+#[derive(Serialize, ToSchema)]
+struct Membership {
+    #[serde(flatten)]
+    project: Project,
+    role: Role,
+}
+
 fn etag(project: &Project) -> String {
     format!("\"{}\"", project.created_at.timestamp_micros())
 }
@@ -37,15 +46,16 @@ fn reply(project: Project) -> impl IntoResponse {
 
 /// List the projects that the token has a role in
 #[utoipa::path(get, path = "/v1/projects", tag = "projects", params(Paging),
-    responses((status = 200, description = "Projects, by name", body = Page<Project>)))]
+    responses((status = 200, description = "Projects, by name", body = Page<Membership>)))]
 async fn list_projects(
     State(state): State<AppState>,
     Authenticated(caller): Authenticated,
     paging: Paging,
-) -> Result<Json<Page<Project>>, Problem> {
+) -> Result<Json<Page<Membership>>, Problem> {
     let among = (!caller.server_admin).then(|| caller.roles.keys().map(String::as_str).collect());
     let projects = state.store.projects(among, paging.after()?, paging.fetch()).await?;
-    Ok(Json(paging.page(projects, |project| project.name.clone())))
+    let with_role = |project: Project| Some(Membership { role: caller.role_in(&project.name)?, project });
+    Ok(Json(paging.page(projects.into_iter().filter_map(with_role).collect(), |item| item.project.name.clone())))
 }
 
 /// Create a project

@@ -13,7 +13,8 @@ async fn projects_are_created_once_and_listed_in_pages() {
     let names = |projects: Vec<serde_json::Value>| projects.iter().map(|it| it["name"].clone()).collect::<Vec<_>>();
     assert_eq!(names(app.list("/v1/projects?limit=1").await), ["a", "b", "default"]);
     assert_eq!(app.get("/v1/projects?limit=3").await.expect(200)["nextCursor"], json!(null));
-    assert_eq!(names(app.in_project("b").as_role("viewer").await.list("/v1/projects").await), ["b"]);
+    let own = json!({"name": "b", "createdAt": created["createdAt"], "role": "viewer"});
+    assert_eq!(app.in_project("b").as_role("viewer").await.list("/v1/projects").await, [own]);
 }
 
 #[tokio::test]
