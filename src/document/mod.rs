@@ -9,6 +9,8 @@ mod report;
 mod secrets;
 mod spelling;
 mod terraform;
+#[cfg(test)]
+mod tests;
 mod text;
 mod upload;
 

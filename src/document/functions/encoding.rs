@@ -9,6 +9,7 @@ use sha1::{Digest, Sha1};
 use uuid::Uuid;
 
 use super::{Builtin, Flow, function, yaml};
+use crate::document::ParseError;
 use crate::document::expr::{Expr, Outcome};
 use crate::document::native::Tree;
 
@@ -17,12 +18,12 @@ const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b
 pub(super) static ALL: &[Builtin] = &[
     function("jsondecode", 1, 1, |args| {
         let tree = Tree::json(None, args[0].text()?.as_bytes());
-        Ok(tree.or(Err("the text is not JSON, or passes a limit"))?.data(false))
+        Ok(data(tree, false).ok_or("the text is not JSON, repeats a key, or passes a limit")?)
     })
     .costs(|weight| weight),
     function("yamldecode", 1, 1, |args| {
         let tree = Tree::yaml(None, args[0].text()?.as_bytes());
-        Ok(tree.or(Err("the text is not one YAML document, or passes a limit"))?.data(true))
+        Ok(data(tree, true).ok_or("the text is not one YAML document, repeats a key, or passes a limit")?)
     })
     .costs(|weight| 2 * weight),
     function("yamlencode", 1, 1, |args| Ok(yaml::encode(&args[0])?.into())).flow(Flow::Encodes),
@@ -58,6 +59,10 @@ pub(super) static ALL: &[Builtin] = &[
         Ok(uuid::Builder::from_sha1_bytes(std::array::from_fn(|index| hash[index])).into_uuid().to_string().into())
     }),
 ];
+
+fn data(parsed: Result<Tree, ParseError>, old_flags: bool) -> Option<Expr> {
+    parsed.ok().filter(|tree| tree.faults.is_empty()).map(|tree| tree.data(old_flags))
+}
 
 fn hash(algorithm: &'static Algorithm, text: &Expr) -> Outcome<impl AsRef<[u8]> + use<>> {
     Ok(digest(algorithm, text.text()?.as_bytes()))

@@ -6,6 +6,7 @@ use hcl_edit::expr::Expression;
 use hcl_edit::structure::{Attribute, Block, Body, Structure};
 
 use super::expression::{Bound, Compiler};
+use super::references::dotted;
 use crate::document::expr::{Dialect, Expr, Members, Offset, Str};
 use crate::document::functions::ONE;
 use crate::document::report::quoted;
@@ -177,7 +178,7 @@ impl Compiler<'_> {
         let (Some(collection), [content]) = (body.get_attribute("for_each"), contents.as_slice()) else {
             return self.fault(at, "a `dynamic` block needs `for_each` and one `content` block");
         };
-        let iterator = body.get_attribute("iterator").and_then(|iterator| super::references::dotted(&iterator.value));
+        let iterator = body.get_attribute("iterator").and_then(|iterator| dotted(&iterator.value));
         let collection = self.expression(&collection.value);
         self.repeat(collection, at, |this, level| {
             this.bound.push((iterator.unwrap_or_else(|| block.labels[0].as_str().to_owned()), Bound::Entry(level)));

@@ -13,7 +13,7 @@ use super::sources::Sources;
 use super::variables::Inputs;
 use crate::document::expr::{Expr, Offset, Str};
 use crate::document::report::Report;
-use crate::model::Catalogue;
+use crate::model::{Catalogue, Path};
 
 /// One node of the graph. It is evaluated once for each instance of its module.
 pub struct Declaration<'a> {
@@ -136,7 +136,7 @@ pub fn declare<'a>(
         sources,
         outline,
         report,
-        compiler: Compiler::new(Scope::Constant, None),
+        compiler: Compiler::new(Scope::Constant, ""),
         inputs: Inputs::new(),
         providers: vec![BTreeMap::new(); outline.modules.len()],
         unset: Vec::new(),
@@ -146,7 +146,7 @@ pub fn declare<'a>(
     // A call comes before all that its module declares.
     for item in &outline.items {
         declarer.compiler.scope = Scope::Module { outline, module: item.module };
-        declarer.compiler.base = Some(item.base);
+        declarer.compiler.open(sources, item.base);
         declarer.compiler.bound.clear();
         let kind = declarer.item(item);
         declarer.add(item, "", kind);
@@ -162,7 +162,7 @@ impl<'a> Declarer<'a, '_> {
         self.declarations.push(Declaration { name, module: item.module, item, kind });
     }
 
-    pub fn report_faults(&mut self, path: impl Fn() -> crate::model::Path) {
+    pub fn report_faults(&mut self, path: impl Fn() -> Path) {
         for (at, message) in self.compiler.faults.drain(..) {
             if !self.report.is_full() {
                 self.report.add(self.sources.fault(path(), at, message));

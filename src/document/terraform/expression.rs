@@ -4,15 +4,19 @@ use hcl_edit::Span;
 use hcl_edit::expr::{BinaryOp, BinaryOperator, Expression, ForExpr, FuncCall, Object, ObjectKey, UnaryOperator};
 
 use super::outline::Outline;
-use super::sources::start;
+use super::sources::{Sources, start};
+use super::whitespace::Layout;
 use crate::document::expr::{Expr, Form, Function, Level, Offset};
 use crate::document::functions::{self, OBJECT};
-use crate::document::report::{quoted, too_deep};
+use crate::document::report::{quoted, suggestion, too_deep};
+use crate::model::SECRET;
 
 /// Calls, operators and traversals each add to the levels that the source may nest.
 const DEEPEST: u16 = 200;
 /// `count.index` or `each.key`, and `each.value`. In a template file, the second holds its variables.
 pub const INSTANCE: Level = 0;
+
+pub const PLACEHOLDER: &str = "`[secret]` stands for nothing in Terraform files; send the value itself";
 
 const FORMS: [(&str, Form, usize); 5] = [
     ("can", Form::Can, 1),
@@ -51,6 +55,8 @@ pub struct Compiler<'a> {
     pub scope: Scope<'a>,
     /// Of the file that is being read; `None` if it has no place among the sources.
     pub base: Option<Offset>,
+    /// The text that spans are of.
+    pub source: &'a str,
     pub bound: Vec<(String, Bound)>,
     level: Level,
     pub faults: Vec<(Offset, String)>,
@@ -59,8 +65,13 @@ pub struct Compiler<'a> {
 }
 
 impl<'a> Compiler<'a> {
-    pub fn new(scope: Scope<'a>, base: Option<Offset>) -> Self {
-        Self { scope, base, bound: Vec::new(), level: INSTANCE + 2, faults: Vec::new(), hints: 20 }
+    pub fn new(scope: Scope<'a>, source: &'a str) -> Self {
+        Self { scope, base: None, source, bound: Vec::new(), level: INSTANCE + 2, faults: Vec::new(), hints: 20 }
+    }
+
+    /// Turns to the file at `base`.
+    pub fn open(&mut self, sources: &'a Sources, base: Offset) {
+        (self.base, self.source) = (Some(base), sources.text_at(base).map_or("", |(text, _)| &text.content));
     }
 
     pub fn at(&self, node: &impl Span) -> Offset {
@@ -74,7 +85,7 @@ impl<'a> Compiler<'a> {
 
     pub fn hint<'n>(&mut self, typed: &str, candidates: impl IntoIterator<Item = &'n str>) -> String {
         self.hints = self.hints.saturating_sub(1);
-        if self.hints > 0 { crate::document::report::suggestion(typed, candidates) } else { String::new() }
+        if self.hints > 0 { suggestion(typed, candidates) } else { String::new() }
     }
 
     pub fn call(&mut self, function: impl Into<Function>, args: Vec<Expr>, at: Offset) -> Expr {
@@ -119,11 +130,12 @@ impl<'a> Compiler<'a> {
                 (_, Some(integer)) if !number.is_f64() => Expr::Number(integer.into(), None),
                 _ => number.as_f64().and_then(|float| Expr::float(float).ok()).unwrap_or_default(),
             },
+            Expression::String(text) if text.as_str() == SECRET => self.fault(at, PLACEHOLDER),
             Expression::String(text) => text.as_str().into(),
             Expression::Array(items) => items.iter().map(|item| self.expression(item)).collect(),
             Expression::Object(object) => self.object(object, at),
-            Expression::StringTemplate(template) => self.template(template.iter(), false, at),
-            Expression::HeredocTemplate(heredoc) => self.template(heredoc.template.iter(), true, at),
+            Expression::StringTemplate(template) => self.template(template.iter(), Layout::Quoted, at),
+            Expression::HeredocTemplate(heredoc) => self.heredoc(heredoc, source.span(), at),
             Expression::Parenthesis(inner) => self.expression(inner.inner()),
             Expression::Variable(_) => self.traversal(source, &[], at),
             Expression::Traversal(traversal) => self.traversal(&traversal.expr, &traversal.operators, at),

@@ -6,11 +6,11 @@ use super::declaration::{Check, Declaration, Kind, Repeat};
 use super::expansion::Expansion;
 use super::expression::INSTANCE;
 use super::moves::{self, Address, Moves};
-use super::outline::{Item, Outline};
+use super::outline::{INSTANCES, Item, Outline};
 use super::sources::Sources;
 use super::{Places, written};
 use crate::document::eval::Machine;
-use crate::document::expr::{Expr, Members, Offset, Outcome, Stop, Str};
+use crate::document::expr::{Expr, Members, NODE_WEIGHT, Offset, Outcome, Stop, Str};
 use crate::document::report::Report;
 use crate::document::secrets::Marks;
 use crate::document::{Definition, Expectation, Frame};
@@ -192,7 +192,7 @@ impl<'a> Lowering<'a> {
 
     /// Does what the declaration says, and gives what its name stands for.
     fn value(&mut self, own: &Declaration<'a>, instance: usize) -> Option<Expr> {
-        if !self.machine.spend(own.name.len() + 256) {
+        if !self.machine.spend(own.name.len() + 8 * NODE_WEIGHT) {
             return None;
         }
         let call_from_here = |calls: &[Called]| calls.binary_search_by_key(&instance, |called| called.caller).ok();
@@ -253,8 +253,8 @@ impl<'a> Lowering<'a> {
         let expansion = self.expand(own.item, repeat);
         let references = self.dependencies(caller, &expansion, depends_on);
         let address = self.address(own, caller);
-        let (address, first) = (address.trim_end_matches(super::outline::INSTANCES), self.instances.len());
-        let weight: usize = references.iter().map(|name| name.len() + 32).sum();
+        let (address, first) = (address.trim_end_matches(INSTANCES), self.instances.len());
+        let weight: usize = references.iter().map(|name| name.len() + NODE_WEIGHT).sum();
         for entry in &expansion.entries {
             let prefix = format!("{address}{}.", moves::subscript(&entry.0).unwrap_or_default());
             if !self.machine.spend(weight + prefix.len()) {
@@ -275,7 +275,7 @@ impl<'a> Lowering<'a> {
     /// The resources that every instance of a block depends on, whatever its arguments are.
     pub fn dependencies(&mut self, instance: usize, expansion: &Expansion, depends_on: &Expr) -> BTreeSet<String> {
         let mut references = &self.instances[instance].references | &expansion.references;
-        self.machine.spend(references.len() * 64);
+        self.machine.spend(references.len() * 2 * NODE_WEIGHT);
         let depends_on = self.machine.eval(depends_on);
         self.machine.close(depends_on, &mut references);
         references

@@ -19,11 +19,14 @@ mod resource;
 mod sources;
 mod template;
 mod variables;
+mod whitespace;
 mod written;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
+#[cfg(test)]
+pub use expression::function_names;
 pub use needed::files_needed;
 pub use sources::{Sources, is_configuration};
 

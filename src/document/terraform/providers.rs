@@ -1,6 +1,6 @@
 //! `provider` blocks. An alias names a connection; of the settings, only those that say where resources go are used.
 
-use hcl_edit::expr::ObjectKey;
+use hcl_edit::expr::{Expression, ObjectKey};
 use hcl_edit::structure::{Block, Structure};
 use itertools::Itertools;
 
@@ -66,7 +66,7 @@ impl<'a> Declarer<'a, '_> {
         })
     }
 
-    fn named_provider(&mut self, module: usize, source: &hcl_edit::expr::Expression) -> Option<&'a Item<'a>> {
+    fn named_provider(&mut self, module: usize, source: &Expression) -> Option<&'a Item<'a>> {
         let name = dotted(source);
         let found = name.as_ref().and_then(|name| self.find_provider(module, name));
         if found.is_none() && name.is_none_or(|name| name.contains('.')) {

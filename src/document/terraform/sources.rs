@@ -141,7 +141,7 @@ impl Sources {
         base
     }
 
-    fn text_at(&self, at: Offset) -> Option<(&Text, usize)> {
+    pub fn text_at(&self, at: Offset) -> Option<(&Text, usize)> {
         let (base, text) = self.texts.get(self.texts.partition_point(|(base, _)| *base <= at).checked_sub(1)?)?;
         Some((text, (at - base) as usize))
     }
@@ -168,6 +168,7 @@ fn is_limit(error: &Error) -> bool {
 pub fn describe(error: &Error) -> String {
     match error.message() {
         message if message.contains("nesting depth") => too_deep(),
+        _ if is_limit(error) => "passes the limit of 128 operators in a row".to_owned(),
         message => format!("is not HCL: {}", message.replace('\n', "; ")),
     }
 }

@@ -2,56 +2,71 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
 
 use bytes::Bytes;
 use hcl_edit::parser::parse_template;
-use hcl_edit::template::{Directive, Element, Strip, Template};
+use hcl_edit::template::{Directive, Element, HeredocTemplate, Template};
 
 use super::expression::{Compiler, Scope};
 use super::sources::describe;
+use super::whitespace::{Layout, literals};
 use crate::document::eval::Files;
 use crate::document::expr::{Expr, Form, Offset, Outcome};
 use crate::document::functions::{JOIN, TEMPLATE};
-use crate::document::text::Text;
+use crate::document::text::{Text, offset};
 use crate::document::upload::resolve;
 use crate::model::Position;
 
+type Literals = std::vec::IntoIter<String>;
+
 impl Compiler<'_> {
-    /// `by_line` says that the template spans lines of source, where `~` strips no further than the next line end.
-    pub fn template<'e>(&mut self, elements: impl Iterator<Item = &'e Element>, by_line: bool, at: Offset) -> Expr {
+    pub fn heredoc(&mut self, heredoc: &HeredocTemplate, span: Option<Range<usize>>, at: Offset) -> Expr {
+        let Some((span, source)) = span.and_then(|span| Some((span.clone(), self.source.get(span)?))) else {
+            return self.fault(at, "this heredoc cannot be read");
+        };
+        if !source.starts_with("<<-") {
+            return self.template(heredoc.template.iter(), Layout::Lines, at);
+        }
+        // The parser has removed indentation by other rules, so the lines between the delimiters are read again.
+        let [start, end] = [source.find('\n'), source.rfind('\n')].map(|at| at.map_or(0, |at| at + 1));
+        let template = match parse_template(&source[start..end]) {
+            Ok(template) => template,
+            Err(error) => return self.fault(at, describe(&error)),
+        };
+        let outer = (self.base, self.source);
+        (self.base, self.source) = (self.base.map(|base| base + offset(span.start + start)), &source[start..end]);
+        let expr = self.template(template.iter(), Layout::Indented, at);
+        (self.base, self.source) = outer;
+        expr
+    }
+
+    pub fn template<'e>(&mut self, elements: impl Iterator<Item = &'e Element>, layout: Layout, at: Offset) -> Expr {
         match elements.collect::<Vec<_>>().as_slice() {
             [Element::Interpolation(only)] => self.expression(&only.expr),
-            elements => self.text(elements, (Strip::None, Strip::None), by_line, at),
+            elements => self.text(&mut elements.iter().copied(), &mut literals(elements, layout).into_iter(), at),
         }
     }
 
-    /// `around` has the marks of the directives before and after the elements.
-    fn text(&mut self, elements: &[&Element], around: (Strip, Strip), by_line: bool, at: Offset) -> Expr {
-        let part = |(index, element): (usize, &&Element)| match element {
-            Element::Literal(text) => {
-                let before = index.checked_sub(1).map_or(around.0, |index| marks(elements[index]).1);
-                let after = elements.get(index + 1).map_or(around.1, |next| marks(next).0);
-                stripped(text, before.strip_end(), after.strip_start(), by_line).into()
-            }
+    fn text(&mut self, elements: &mut dyn Iterator<Item = &Element>, literals: &mut Literals, at: Offset) -> Expr {
+        let part = |element: &Element| match element {
+            Element::Literal(_) => literals.next().unwrap_or_default().into(),
             Element::Interpolation(interpolation) => self.expression(&interpolation.expr),
-            Element::Directive(directive) => self.directive(directive, by_line, at),
+            Element::Directive(directive) => self.directive(directive, literals, at),
         };
-        match elements.iter().enumerate().map(part).collect::<Vec<_>>() {
+        match elements.map(part).collect::<Vec<_>>() {
             parts if matches!(parts[..], [Expr::Text(_)]) => parts[0].clone(),
             parts => self.call(&TEMPLATE, parts, at),
         }
     }
 
-    fn directive(&mut self, directive: &Directive, by_line: bool, at: Offset) -> Expr {
-        let inner = |this: &mut Self, template: &Template, around| {
-            this.text(&Vec::from_iter(template.iter()), around, by_line, at)
-        };
+    fn directive(&mut self, directive: &Directive, literals: &mut Literals, at: Offset) -> Expr {
+        let mut inner = |this: &mut Self, template: &Template| this.text(&mut template.iter(), literals, at);
         match directive {
             Directive::If(choice) => {
-                let (first, other, end) = (&choice.if_expr, choice.else_expr.as_ref(), choice.endif_expr.strip);
-                let condition = self.expression(&first.cond_expr);
-                let consequence = inner(self, &first.template, (first.strip, other.map_or(end, |other| other.strip)));
-                let alternative = other.map_or("".into(), |other| inner(self, &other.template, (other.strip, end)));
+                let condition = self.expression(&choice.if_expr.cond_expr);
+                let consequence = inner(self, &choice.if_expr.template);
+                let alternative = choice.else_expr.as_ref().map_or("".into(), |other| inner(self, &other.template));
                 self.call(Form::If, vec![condition, consequence, alternative], at)
             }
             Directive::For(source) => {
@@ -59,35 +74,12 @@ impl Compiler<'_> {
                 let collection = self.expression(&head.collection_expr);
                 let turns = self.repeat(collection, at, |this, level| {
                     this.bind(level, head.key_var.as_ref().map(|key| key.as_str()), &head.value_var);
-                    (true.into(), inner(this, &head.template, (head.strip, source.endfor_expr.strip)))
+                    (true.into(), inner(this, &head.template))
                 });
                 self.call(&JOIN, vec!["".into(), turns], at)
             }
         }
     }
-}
-
-/// The marks of an element's first and last tags.
-fn marks(element: &Element) -> (Strip, Strip) {
-    match element {
-        Element::Literal(_) => (Strip::None, Strip::None),
-        Element::Interpolation(interpolation) => (interpolation.strip, interpolation.strip),
-        Element::Directive(directive) => match &**directive {
-            Directive::If(choice) => (choice.if_expr.strip, choice.endif_expr.strip),
-            Directive::For(source) => (source.for_expr.strip, source.endfor_expr.strip),
-        },
-    }
-}
-
-fn stripped(text: &str, start: bool, end: bool, by_line: bool) -> String {
-    let mut lines: Vec<_> = if by_line { text.split_inclusive('\n').collect() } else { vec![text] };
-    if let Some(first) = lines.first_mut().filter(|_| start) {
-        *first = first.trim_start();
-    }
-    if let Some(last) = lines.last_mut().filter(|_| end) {
-        *last = last.trim_end();
-    }
-    lines.concat()
 }
 
 /// The files that were sent, as functions see them: by their paths from the root module.
@@ -122,7 +114,7 @@ fn compile(bytes: &[u8]) -> Result<Expr, String> {
     };
     let template =
         parse_template(&text.content).map_err(|error| fault(error.location().offset(), &describe(&error)))?;
-    let mut compiler = Compiler::new(Scope::Template, None);
-    let expr = compiler.template(template.iter(), true, 0);
+    let mut compiler = Compiler::new(Scope::Template, &text.content);
+    let expr = compiler.template(template.iter(), Layout::Lines, 0);
     compiler.faults.first().map_or(Ok(expr), |(at, message)| Err(fault(*at as usize, message)))
 }

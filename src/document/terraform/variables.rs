@@ -6,7 +6,7 @@ use hcl_edit::expr::{Expression, FuncCall};
 use hcl_edit::structure::{Block, Structure};
 
 use super::declaration::{Declarer, Kind};
-use super::expression::{Compiler, Scope};
+use super::expression::{Compiler, PLACEHOLDER, Scope};
 use super::outline::Item;
 use super::sources::Values;
 use crate::document::expr::{Expr, Form, Members, Offset};
@@ -32,7 +32,7 @@ impl<'a> Declarer<'a, '_> {
             let (members, is_request) = match values {
                 Values::Json { members, is_request } => (members.clone(), *is_request),
                 Values::Hcl(file) => {
-                    self.compiler.base = Some(file.base);
+                    self.compiler.open(self.sources, file.base);
                     let compiler = &mut self.compiler;
                     for block in file.body.blocks() {
                         compiler.fault(compiler.at(block), "a file of values holds no blocks; write `name = { … }`");
@@ -92,9 +92,7 @@ impl<'a> Declarer<'a, '_> {
         let default = body.get_attribute("default").map(|argument| self.compiler.expression(&argument.value));
         let call = self.outline.modules[item.module].call.map(|call| &self.outline.items[call]);
         let (value, at) = match (self.inputs.remove(&item.name), &default, call) {
-            (Some(Input { value, at, .. }), ..) if value == SECRET.into() => {
-                (self.compiler.fault(at, "`[secret]` stands for nothing in Terraform files; send the value itself"), at)
-            }
+            (Some(Input { value, at, .. }), ..) if value == SECRET.into() => (self.compiler.fault(at, PLACEHOLDER), at),
             (Some(Input { value, at, is_loose: true }), ..) if wanted.items().is_ok() => (structured(value), at),
             (Some(Input { value, at, .. }), ..) => (value, at),
             (None, Some(default), _) => (default.clone(), item.at),
@@ -127,8 +125,9 @@ impl<'a> Declarer<'a, '_> {
 
 /// Text that is given for a list, map or object is HCL, as with Terraform's `-var`.
 fn structured(value: Expr) -> Expr {
-    let Some(source) = value.text().ok().and_then(|text| text.parse::<Expression>().ok()) else { return value };
-    let mut compiler = Compiler::new(Scope::Constant, None);
+    let text = value.text().unwrap_or_default();
+    let Ok(source) = text.parse::<Expression>() else { return value };
+    let mut compiler = Compiler::new(Scope::Constant, &text);
     Some(compiler.expression(&source)).filter(|_| compiler.faults.is_empty()).unwrap_or(value)
 }
 
