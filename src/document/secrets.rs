@@ -165,6 +165,7 @@ fn roles_in(kind: &ResourceType) -> Vec<(Path, Role)> {
         for property in block.inputs() {
             let addresses = at.is_empty()
                 && (matches!(property.name, "name" | "location" | "project" | "region")
+                    || property.wire.skip
                     || property.name.ends_with("Name")
                     || property.name.ends_with("Id"));
             for name in [&property.name].into_iter().chain(property.aliases) {

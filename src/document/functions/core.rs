@@ -27,7 +27,7 @@ pub(super) static ALL: &[&Builtin] = &[
 ];
 
 pub static TEMPLATE: Builtin = function("#template", 0, MANY, |parts| {
-    let part = |part: &Expr| part.text().or_else(|_| Err(format!("{} cannot be put into text", part.kind())));
+    let part = |part: &Expr| part.text().map_err(|_| format!("{} cannot be put into text", part.kind()));
     Ok(parts.iter().map(part).collect::<Result<Vec<_>, _>>()?.concat().into())
 });
 
