@@ -78,9 +78,12 @@ impl Bucket {
 
     /// From a call that set out at `asked` and is still counted as in flight.
     pub fn report(&mut self, remaining: Option<u32>, asked: Instant, now: Instant) {
-        match (remaining, &self.report) {
-            // Overlapping calls are counted in any order, so of their reports the lowest is the latest.
-            (Some(remaining), Some(last)) if asked < last.heard && f64::from(remaining) >= last.remaining => {}
+        match (remaining, &mut self.report) {
+            // Overlapping calls are counted in any order, so of their reports the lowest is the latest, and already
+            // counts this call.
+            (Some(remaining), Some(last)) if asked < last.heard && f64::from(remaining) >= last.remaining => {
+                last.spent = (last.spent - 1.0).max(0.0);
+            }
             (Some(remaining), _) => {
                 let spent = f64::from(self.in_flight.saturating_sub(1));
                 self.report = Some(Report { remaining: remaining.into(), heard: now, spent });

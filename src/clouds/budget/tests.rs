@@ -58,10 +58,14 @@ fn simulate(steps: usize, servers: usize, per_second: f64) -> (f64, usize) {
 
 #[test]
 fn a_thousand_waiting_steps_go_at_the_quotas_pace_and_are_hardly_refused() {
-    for (servers, per_second) in [(1, 10.0), (1, 5.0), (2, 10.0)] {
+    // A second server cannot see the first one's calls in flight, so their opening bursts can overrun by that many.
+    for (servers, per_second, tolerated) in [(1, 10.0, 10), (1, 5.0, 10), (2, 10.0, CALLS_IN_FLIGHT)] {
         let (seconds, refused) = simulate(1000, servers, per_second);
         let allowed = (1000.0 - WRITES.burst) / per_second;
-        assert!(seconds < allowed * 1.2 && refused < 10, "{servers} at {per_second}/s: {seconds} s, {refused} refused");
+        assert!(
+            seconds < allowed * 1.2 && refused < tolerated,
+            "{servers} at {per_second}/s: {seconds} s, {refused} refused"
+        );
     }
 }
 
