@@ -8,6 +8,8 @@ create table stacks (
     revision integer not null,
     -- Counts accepted writes. One commits only on top of the version that it was planned against.
     version bigint not null default 1,
+    -- The last version that did more than add a resource. Writes that only add one do not outdate each other.
+    altered_version bigint not null default 1,
     -- The revision that holds the current frame, if the document has one.
     frame_revision integer,
     resource_count integer not null,
@@ -41,7 +43,9 @@ create table definitions (
     until_revision integer,
     sealed bytea not null,
     primary key (stack_id, name, revision)
-);
+) with (toast_tuple_target = 8160);
+-- Here and below: ciphertext does not compress, and is quickest to write and read in its own row.
+alter table definitions alter sealed set storage external;
 
 -- Lookups whose arguments became known only during an operation. The others are pinned in a frame.
 create table late_lookups (
@@ -95,8 +99,11 @@ create table cloud_objects (
     -- Null until a cloud that picks IDs has answered.
     cloud_id text,
     version integer not null default 1,
-    sealed bytea not null
-);
+    sealed bytea not null,
+    -- What callers see of it.
+    sealed_shown bytea not null
+) with (toast_tuple_target = 8160);
+alter table cloud_objects alter sealed set storage external, alter sealed_shown set storage external;
 create unique index cloud_objects_have_one_owner on cloud_objects (md5(lower(cloud_id)));
 create index on cloud_objects (resource_id);
 create index on cloud_objects (project, connection, type, id);
@@ -144,7 +151,8 @@ create table steps (
     error json,
     started_at timestamptz,
     finished_at timestamptz
-) with (fillfactor = 70);
+) with (fillfactor = 70, toast_tuple_target = 8160);
+alter table steps alter sealed_progress set storage external;
 create index on steps (operation_id, finished_at);
 create index on steps (resource_id) where finished_at is null;
 create index on steps (awaited_lane, id) where awaited_lane is not null;

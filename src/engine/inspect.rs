@@ -26,7 +26,8 @@ impl Engine {
     /// In order of ID. A resource that is no fleet, or does not exist yet, has none.
     pub async fn instances(&self, project: &str, stack: &str, name: &str) -> Result<Vec<Instance>, Error> {
         let row = self.stacks.resource(project, stack, name).await?.ok_or_else(|| Error::no_resource(name))?;
-        let object = row.tracked.current().filter(|object| object.record.confirmed);
+        let tracked = self.stacks.tracked(row.id).await?;
+let object = tracked.as_ref().and_then(|tracked| tracked.current()).filter(|object| object.record.confirmed);
         let Some((object, kind)) = object.and_then(|object| Some((object, self.catalogue.resource(&object.kind)?)))
         else {
             return Ok(Vec::new());

@@ -8,19 +8,19 @@ use uuid::Uuid;
 
 use super::{Author, Engine, Error};
 use crate::model::event::EventKind;
-use crate::model::operation::Operation;
-use crate::model::stack::{Resource, ResourceStatus, Revision, Stack};
-use crate::model::{Json, Object, Value};
+use crate::model::operation::{Operation, OperationState};
+use crate::model::stack::{Revision, Stack};
+use crate::model::{Json, Value};
 use crate::plan::tracked::Tracked;
 use crate::store::events::NewEvent;
-use crate::store::stacks::{Head, ResourceRow};
+use crate::store::stacks::Head;
 
 /// How often a waiter looks for itself, in case the signal was lost.
 const WAIT_POLL: Duration = Duration::from_secs(2);
 
 /// It covers the definition alone. The ID keeps a resource that was deleted and made again from matching.
-pub fn resource_etag(tracked: &Tracked) -> String {
-    format!("{:08x}-{}", tracked.id.as_u128() as u32, tracked.revision)
+pub fn resource_etag(id: Uuid, revision: i32) -> String {
+    format!("{:08x}-{revision}", id.as_u128() as u32)
 }
 
 impl Engine {
@@ -91,24 +91,6 @@ impl Engine {
         Some(object.view(self.catalogue.resource(&object.kind)?))
     }
 
-    pub fn show_resource(&self, ResourceRow { stack, state, error, tracked }: ResourceRow) -> Resource {
-        let masked = |value: Option<&Value>| value.map_or_else(|| Object::new().into(), Value::masked);
-        let object = tracked.current();
-        let status = ResourceStatus {
-            state,
-            cloud_id: object.and_then(|object| object.cloud_id.clone()),
-            inputs: masked(object.map(|object| &object.record.applied)),
-            outputs: masked(self.view(&tracked).as_ref()),
-            capacity: object.and_then(|object| object.record.capacity),
-            dependencies: tracked.definition.references.into_iter().collect(),
-            drift: tracked.drift,
-            error,
-        };
-        let written = tracked.definition.written;
-        let (name, kind) = (tracked.name, tracked.definition.kind);
-        Resource { name, stack, kind, properties: written.properties, options: written.options, status }
-    }
-
     pub async fn revision(&self, project: &str, stack: &str, number: i32) -> Result<Revision, Error> {
         let missing = || Error::NotFound("revision", number.to_string());
         let id = self.head(project, stack).await?.row.id;
@@ -155,7 +137,7 @@ impl Engine {
         }
         let cancelled = self.stacks.cancel(&author.project, id, &author.actor, author.answer(&id)).await?;
         match self.operation(&author.project, id).await? {
-            operation if cancelled || operation.state == crate::model::operation::OperationState::Cancelled => {
+            operation if cancelled || operation.state == OperationState::Cancelled => {
                 Ok(operation)
             }
             _ => Err(Error::NotCancellable),

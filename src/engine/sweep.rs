@@ -17,7 +17,7 @@ use crate::model::stack::DriftPolicy;
 use crate::model::{Live, Purpose, ResourceType, Sighting, Target};
 use crate::plan::drift;
 use crate::store::events::NewEvent;
-use crate::store::stacks::{Finding, Swept};
+use crate::store::stacks::{Finding, SealedObject, Swept};
 
 /// The longest that a server goes without looking for an account that is due.
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
@@ -181,8 +181,7 @@ impl Pass<'_> {
         });
         let finding = (is_news || object != *before).then(|| Finding {
             stack_id: entry.stack_id,
-            resource: tracked.id,
-            object,
+            resource: tracked.id, object: SealedObject::new(&self.engine.store, &self.engine.catalogue, &object),
             drift,
             event,
         });

@@ -19,6 +19,7 @@ mod rule;
 pub mod schema;
 pub mod stack;
 mod value;
+mod value_format;
 
 pub use catalogue::{Catalogue, nearest};
 pub use cloud_error::{CloudError, ErrorClass};

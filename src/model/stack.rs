@@ -55,29 +55,33 @@ pub struct Revision {
 }
 
 /// A resource as it was written, with what became of it.
+// The server holds the JSON in it as text, which it sends on without parsing.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-pub struct Resource {
+pub struct Resource<J = Json> {
     pub name: String,
     pub stack: String,
     #[serde(rename = "type")]
     pub kind: String,
     /// As written, expressions included. Secrets read as `[secret]`.
-    pub properties: Json,
-    pub options: Json,
-    pub status: ResourceStatus,
+    #[schema(value_type = Value)]
+    pub properties: J,
+    #[schema(value_type = Value)]
+    pub options: J,
+    #[schema(value_type = ResourceStatus)]
+    pub status: ResourceStatus<J>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct ResourceStatus {
+pub struct ResourceStatus<J = Json> {
     pub state: ResourceState,
     pub cloud_id: Option<String>,
     /// The values that the properties last had when they were applied.
     #[schema(value_type = HashMap<String, Value>)]
-    pub inputs: Json,
+    pub inputs: J,
     /// What references to the resource can read.
     #[schema(value_type = HashMap<String, Value>)]
-    pub outputs: Json,
+    pub outputs: J,
     /// The resources that it refers to or depends on.
     pub dependencies: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]

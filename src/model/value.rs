@@ -3,8 +3,6 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
-
 use super::{Json, Object, Segment};
 
 /// What a secret reads back as.
@@ -16,37 +14,26 @@ pub type Map = BTreeMap<String, Value>;
 
 /// The serialised form keeps secrets in the clear: it is for sealed storage only. Show a value with
 /// [`Value::masked`].
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq)]
 pub enum Value {
     #[default]
-    #[serde(rename = "_")]
     Null,
-    #[serde(rename = "b")]
     Bool(bool),
-    #[serde(rename = "n")]
     Number(Number),
-    #[serde(rename = "t")]
     Text(String),
-    #[serde(rename = "l")]
     List(Vec<Value>),
     /// Terraform's set: sorted and without repeats. A resource's inputs hold lists instead.
-    #[serde(rename = "s")]
     Set(Vec<Value>),
-    #[serde(rename = "m")]
     Map(Map),
-    #[serde(rename = "?")]
     Unknown,
-    #[serde(rename = "!")]
     Secret(Box<Value>),
 }
 
 /// A number that remembers how it was typed, so that `1.10` stays `1.10` where text is expected.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Number {
-    #[serde(rename = "v")]
     pub value: serde_json::Number,
     /// Only when it differs from how `value` prints.
-    #[serde(rename = "s", default, skip_serializing_if = "Option::is_none")]
     pub spelling: Option<Box<str>>,
 }
 

@@ -71,7 +71,7 @@ pub fn schedule(
             let task = if correct && !tracked.unsettled {
                 let references = tracked.definition.references.iter();
                 Task::Converge(Converge {
-                    revision: tracked.revision,
+                    revision: Some(tracked.revision),
                     references: references.filter_map(|name| Some((name.clone(), *ids.get(name)?))).collect(),
                     name: naming
                         .and_then(|naming| object.record.applied.get(naming.property).as_str())

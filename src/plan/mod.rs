@@ -43,8 +43,6 @@ pub struct Request<'a> {
     pub desired: &'a BTreeMap<&'a str, &'a Definition>,
     pub outputs: &'a BTreeMap<String, Expr>,
     pub pins: &'a Pins,
-    /// The revision that new definitions will have.
-    pub revision: i32,
     pub focus: Focus<'a>,
     pub consent: &'a Consent,
     /// Forget what would be deleted.

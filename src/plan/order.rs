@@ -301,7 +301,7 @@ fn converge_task(request: &Request<'_>, decision: &Decision<'_>, ids: &HashMap<&
         revision: decision
             .tracked
             .filter(|_| !decision.is_redefined())
-            .map_or(request.revision, |tracked| tracked.revision),
+            .map(|tracked| tracked.revision),
         references: references.iter().filter_map(|name| Some((name.clone(), *ids.get(name.as_str())?))).collect(),
         name: decision.generated_name.clone(),
         import: decision.import.clone(),

@@ -20,8 +20,9 @@ pub enum Task {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Converge {
-    /// The revision that holds the definition.
-    pub revision: i32,
+    /// The revision that holds the definition, unless that is the operation's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision: Option<i32>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub references: BTreeMap<String, Uuid>,
     /// The cloud name for a new object, if the document gives none.

@@ -2,6 +2,7 @@
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use uuid::Uuid;
 
 use super::compare::{Adoption, Leeway};
@@ -77,6 +78,15 @@ pub struct Record {
     pub unanswered_until: Option<DateTime<Utc>>,
 }
 
+/// An object as callers see it, with secrets masked. It is stored beside the record, since it is read far more often
+/// than it changes.
+#[derive(Serialize, Deserialize)]
+pub struct Shown<J = Json> {
+    pub inputs: J,
+    pub outputs: J,
+    pub capacity: Option<Capacity>,
+}
+
 impl Tracked {
     pub fn current(&self) -> Option<&CloudObject> {
         self.objects.first()
@@ -88,10 +98,9 @@ impl Tracked {
 }
 
 impl CloudObject {
-    /// The object without its record.
-    pub fn identity(&self) -> Self {
-        let (kind, connection, cloud_id) = (self.kind.clone(), self.connection.clone(), self.cloud_id.clone());
-        Self { kind, connection, cloud_id, record: Record::default(), ..*self }
+    pub fn shown(&self, kind: Option<&ResourceType>) -> Shown {
+        let view = kind.filter(|_| self.record.confirmed).map(|kind| self.view(kind).masked());
+        Shown { inputs: self.record.applied.masked(), outputs: view.unwrap_or_else(|| json!({})), capacity: self.record.capacity }
     }
 
     /// What references to it read.

@@ -8,13 +8,13 @@ use utoipa::ToSchema;
 
 use crate::api::{Code, Problem, RawBody, media_type};
 use crate::document::{self, Parsed, Source};
-use crate::engine::{self, compute};
+use crate::engine::{self, Edit, compute};
 
 /// From this size on, parsing takes long enough to hold up other requests.
 const HEAVY_BYTES: usize = 64 << 10;
 
 /// A whole stack.
-pub struct DocumentBody(pub Parsed);
+pub struct DocumentBody(pub Edit);
 
 /// One resource.
 pub struct ResourceBody(pub Parsed);
@@ -44,7 +44,9 @@ impl<S: Send + Sync> FromRequest<S> for DocumentBody {
             (_, "multipart/form-data") => files(request, state).await?,
             _ => return Err(unsupported("application/json, application/yaml, application/hcl or multipart/form-data")),
         };
-        parse(source).map(Self)
+        // A few lines of Terraform can expand to a great deal.
+        let heavy = matches!(source, Source::Files { .. }) || is_heavy(&source);
+        Ok(Self(Edit::Document { body: parse(source)?, heavy }))
     }
 }
 
@@ -70,12 +72,16 @@ fn unsupported(accepted: &str) -> Problem {
     Problem::new(Code::UnsupportedMediaType, format!("send the body as {accepted}"))
 }
 
-fn parse(source: Source) -> Result<Parsed, Problem> {
-    let size = match &source {
+fn is_heavy(source: &Source) -> bool {
+    let size = match source {
         Source::Json(text) | Source::Yaml(text) => text.len(),
         Source::Files { files, .. } => files.values().map(Bytes::len).sum(),
     };
-    Ok(compute(size >= HEAVY_BYTES, || document::parse(source)).map_err(engine::Error::from)?)
+    size >= HEAVY_BYTES
+}
+
+fn parse(source: Source) -> Result<Parsed, Problem> {
+    Ok(compute(is_heavy(&source), || document::parse(source)).map_err(engine::Error::from)?)
 }
 
 async fn files<S: Send + Sync>(request: Request, state: &S) -> Result<Source, Problem> {

@@ -4,6 +4,7 @@ use axum::Json;
 use axum::extract::State;
 use axum::response::Response;
 use serde::Deserialize;
+use serde_json::value::RawValue;
 use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -17,6 +18,8 @@ use crate::engine::{Description, Edit, resource_etag};
 use crate::model::stack::{Labels, Resource, ResourceState};
 use crate::model::{self, Instance, ResourceType};
 use crate::store::stacks::ResourceFilter;
+
+type StoredResource = Resource<Box<RawValue>>;
 
 pub fn routes() -> OpenApiRouter<AppState> {
     OpenApiRouter::new()
@@ -55,7 +58,7 @@ impl Filter {
         stack: Option<&str>,
         labels: Labels,
         paging: &Paging,
-    ) -> Result<Json<Page<Resource>>, Problem> {
+    ) -> Result<Json<Page<StoredResource>>, Problem> {
         let token = |name: &str| {
             let kind = state.catalogue.resource(name).or_else(|| state.catalogue.terraform_resource(name));
             kind.map(|kind| kind.token)
@@ -70,8 +73,8 @@ impl Filter {
         let kinds = (kind.is_some() || self.fleet.is_some()).then(|| kinds.collect());
         let filter = ResourceFilter { stack, kinds, state: self.state, drifted: self.drifted, labels };
         let rows = state.engine.stacks.resources(project, &filter, paging.after()?, paging.fetch()).await?;
-        let page = paging.page(rows, |row| (row.tracked.name.clone(), row.tracked.id));
-        Ok(Json(page.map(|row| state.engine.show_resource(row))))
+        let page = paging.page(rows, |row| (row.resource.name.clone(), row.id));
+        Ok(Json(page.map(|row| row.resource)))
     }
 }
 
@@ -86,7 +89,7 @@ async fn list_inventory(
     Query(filter): Query<Filter>,
     Query(StackQuery { stack }): Query<StackQuery>,
     Query(labels): Query<LabelQuery>,
-) -> Result<Json<Page<Resource>>, Problem> {
+) -> Result<Json<Page<StoredResource>>, Problem> {
     filter.page(&state, &access.project, stack.as_deref(), labels.labels()?, &paging).await
 }
 
@@ -99,7 +102,7 @@ async fn list_resources(
     StackName(stack): StackName,
     paging: Paging,
     Query(filter): Query<Filter>,
-) -> Result<Json<Page<Resource>>, Problem> {
+) -> Result<Json<Page<StoredResource>>, Problem> {
     state.engine.head(&access.project, &stack).await?;
     filter.page(&state, &access.project, Some(&stack), Labels::new(), &paging).await
 }
@@ -111,10 +114,10 @@ async fn get_resource(
     State(state): State<AppState>,
     access: Authorized<Viewer>,
     ResourceName(stack, name): ResourceName,
-) -> Result<Tagged<Resource>, Problem> {
+) -> Result<Tagged<StoredResource>, Problem> {
     let row = state.engine.stacks.resource(&access.project, &stack, &name).await?;
     let row = row.ok_or_else(|| Problem::not_found("resource", name))?;
-    Ok(tagged(&resource_etag(&row.tracked), state.engine.show_resource(row)))
+    Ok(tagged(&resource_etag(row.id, row.revision), row.resource))
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -90,7 +90,7 @@ async fn put_stack(
     DocumentBody(document): DocumentBody,
 ) -> Result<Response, Problem> {
     check_name("stack", &name)?;
-    writer.write(&name, Edit::Document(document)).await
+    writer.write(&name, document).await
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -172,8 +172,8 @@ async fn plan_stack(
     DocumentBody(document): DocumentBody,
 ) -> Result<Json<Plan>, Problem> {
     check_name("stack", &name)?;
-    let (edit, options) = (Edit::Document(document), terms.options(Preconditions::default()));
-    Ok(Json(state.engine.preview(&access.project, &name, &edit, &options, refresh.unwrap_or(true)).await?))
+    let options = terms.options(Preconditions::default());
+    Ok(Json(state.engine.preview(&access.project, &name, &document, &options, refresh.unwrap_or(true)).await?))
 }
 
 /// Check for drift now

@@ -40,10 +40,11 @@ pub(super) fn invalid(faults: &[Fault]) -> Stop {
 
 impl Run<'_> {
     pub(super) async fn converge(&mut self, tracked: &Tracked, task: &Converge) -> Flow<Success> {
-        let definition = match tracked.revision == task.revision {
+        let revision = task.revision.unwrap_or(self.step.revision);
+let definition = match tracked.revision == revision {
             true => Cow::Borrowed(&tracked.definition),
             false => {
-                Cow::Owned(self.engine.stacks.definition(self.step.stack_id, &self.step.name, task.revision).await?)
+                Cow::Owned(self.engine.stacks.definition(self.step.stack_id, &self.step.name, revision).await?)
             }
         };
         let (kind, options) = (self.kind(&definition.kind)?, &definition.options);

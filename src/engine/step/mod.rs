@@ -31,7 +31,7 @@ use crate::plan::task::Task;
 use crate::plan::tracked::{CloudObject, Tracked};
 use crate::queue::Outcome;
 use crate::store::StoreError;
-use crate::store::stacks::{Claim, Claimed, Next, ObjectChange, Save, Wake};
+use crate::store::stacks::{Claim, Claimed, Next, ObjectChange, Save, SealedObject, Wake};
 
 /// How soon a job comes back when the database has failed it.
 const DATABASE_RETRY: Duration = Duration::from_millis(500);
@@ -216,7 +216,7 @@ impl<'a> Run<'a> {
             .map(|stored| ObjectChange::Remove(stored.id));
         let changed = self.objects.iter().filter(|object| !self.stored.contains(object));
         let put =
-            changed.map(|object| ObjectChange::Put { object: object.identity(), sealed: store.seal(&object.record) });
+            changed.map(|object| ObjectChange::Put(SealedObject::new(store, &self.engine.catalogue, object)));
         let save = Save {
             step: self.step.id,
             fence: self.step.fence,

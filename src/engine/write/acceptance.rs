@@ -58,6 +58,7 @@ pub(super) fn begin(
         stack_id: row.map_or_else(Uuid::now_v7, |row| row.id),
         seen_version: row.map(|row| row.version),
         labels: row.map(|row| row.labels.clone()).unwrap_or_default(),
+        only_adds: false,
         resource_count: row.map_or(0, |row| row.resource_count),
         deleting: row.is_some_and(|row| row.deleting),
         revises: row.is_none_or(|row| row.revision != revision),
@@ -108,9 +109,11 @@ impl Draft<'_> {
             acceptance.sealed_frame = (frame != Frame::default()).then(|| self.engine.store.seal(&frame));
             acceptance.frame_revision = acceptance.sealed_frame.as_ref().map(|_| revision);
         }
+        let adds = matches!((self.edit, &resources[..]), (Edit::Resource { .. }, [added]) if added.is_new);
+        acceptance.only_adds = adds && !reframes && !acceptance.deleting && self.options.plan.is_none();
         // Removing what a failed destroy left behind carries that destroy on.
         acceptance.deleting = destroys || (acceptance.deleting && matches!(self.edit, Edit::Remove { .. }));
-        acceptance.clears_late_lookups = self.options.refresh_lookups && matches!(self.edit, Edit::Document(_));
+        acceptance.clears_late_lookups = self.options.refresh_lookups && matches!(self.edit, Edit::Document { .. });
         Ok((Acceptance { resources, closed, undeclared, ..acceptance }, answer))
     }
 

@@ -49,7 +49,7 @@ impl Edit {
     fn resource(&self) -> Option<&str> {
         match self {
             Self::Resource { name, .. } | Self::Patch { name, .. } | Self::Remove { name } => Some(name),
-            Self::Document(_) | Self::Rollback { .. } | Self::Destroy => None,
+            Self::Document { .. } | Self::Rollback { .. } | Self::Destroy => None,
         }
     }
 }
@@ -90,7 +90,7 @@ impl<'w> Draft<'w> {
             pins,
         };
 
-        if draft.head.is_none() && !matches!(edit, Edit::Document(_) | Edit::Resource { .. }) {
+        if draft.head.is_none() && !matches!(edit, Edit::Document { .. } | Edit::Resource { .. }) {
             return Err(Error::no_stack(stack));
         }
         match edit.resource() {
@@ -136,7 +136,7 @@ impl<'w> Draft<'w> {
         if removing && stored.is_none() {
             return Err(Error::no_resource(name));
         }
-        check(&self.options.preconditions, stored.map(resource_etag).as_deref())
+        check(&self.options.preconditions, stored.map(|stored| resource_etag(stored.id, stored.revision)).as_deref())
     }
 
     fn stored(&self, name: &str) -> Option<&Tracked> {
@@ -145,7 +145,7 @@ impl<'w> Draft<'w> {
 
     fn parsed(&self) -> Option<&Parsed> {
         match self.edit {
-            Edit::Document(parsed) | Edit::Resource { body: parsed, .. } => Some(parsed),
+            Edit::Document { body: parsed, .. } | Edit::Resource { body: parsed, .. } => Some(parsed),
             _ => self.patched.as_ref(),
         }
     }
@@ -192,7 +192,7 @@ impl<'w> Draft<'w> {
         match self.edit {
             Edit::Resource { name, literal, .. } => parsed.lower_resource(name, *literal, &context),
             Edit::Patch { name, .. } => parsed.lower_resource(name, false, &context),
-            _ => compute(true, || parsed.lower(&context)),
+            _ => compute(matches!(self.edit, Edit::Document { heavy: true, .. }), || parsed.lower(&context)),
         }
     }
 
@@ -244,7 +244,6 @@ impl<'w> Draft<'w> {
             desired: &desired,
             outputs: if self.edit.resource().is_some() { &no_outputs } else { &self.document.frame.outputs },
             pins: &self.pins,
-            revision: self.next_revision(),
             focus: self.edit.resource().map_or(Focus::All, Focus::One),
             consent,
             retain: self.options.retain,

@@ -3,16 +3,17 @@
 mod acceptance;
 mod draft;
 mod preview;
+mod turns;
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Weak};
 
-use parking_lot::Mutex;
+use itertools::Either;
 use serde::Serialize;
 use serde_json::json;
 use uuid::Uuid;
 
 use self::draft::Draft;
+pub(super) use self::turns::Turns;
 use super::{Engine, Error};
 use crate::document::Parsed;
 use crate::model::access::{Actor, Preconditions, SYSTEM};
@@ -34,7 +35,8 @@ pub struct Author {
 }
 
 pub enum Edit {
-    Document(Parsed),
+    /// `heavy` if it is large enough that lowering it would hold up other requests.
+    Document { body: Parsed, heavy: bool },
     Resource {
         name: String,
         body: Parsed,
@@ -81,26 +83,6 @@ impl Author {
     }
 }
 
-/// Has this server's writes to one stack take turns, so that they do not undo each other's planning.
-#[derive(Default)]
-pub(super) struct Turns(Mutex<HashMap<(String, String), Weak<tokio::sync::Mutex<()>>>>);
-
-impl Turns {
-    async fn take(&self, project: &str, stack: &str) -> tokio::sync::OwnedMutexGuard<()> {
-        let turn = {
-            let mut turns = self.0.lock();
-            if turns.len() == turns.capacity() {
-                turns.retain(|_, turn| turn.strong_count() > 0);
-            }
-            let slot = turns.entry((project.to_owned(), stack.to_owned())).or_default();
-            let turn = slot.upgrade().unwrap_or_default();
-            *slot = Arc::downgrade(&turn);
-            turn
-        };
-        turn.lock_owned().await
-    }
-}
-
 impl Engine {
     /// Returns once the write is stored, with its jobs and its event.
     pub async fn write(
@@ -110,7 +92,9 @@ impl Engine {
         edit: &Edit,
         options: &WriteOptions,
     ) -> Result<Operation, Error> {
-        self.accept(author, stack, || async {
+        // Most such writes add a resource, and those can go side by side.
+let may_add = matches!(edit, Edit::Resource { .. }) && options.preconditions.if_match.is_none();
+self.accept(author, stack, may_add, || async {
             let mut draft = Draft::load(self, &author.project, stack, edit, options).await?;
             draft.forecast(Sight::default(), |draft, forecast| draft.allow(author, forecast)).await
         })
@@ -124,7 +108,7 @@ impl Engine {
         stack: &str,
         preconditions: &Preconditions,
     ) -> Result<Operation, Error> {
-        self.accept(author, stack, || self.plan_refresh(author, stack, preconditions, None)).await
+        self.accept(author, stack, false, || self.plan_refresh(author, stack, preconditions, None)).await
     }
 
     pub(super) async fn correct(
@@ -135,7 +119,7 @@ impl Engine {
     ) -> Result<Operation, Error> {
         let author = Author { project: project.to_owned(), actor: SYSTEM.to_owned(), idempotency: None };
         let unconditional = Preconditions::default();
-        self.accept(&author, stack, || self.plan_refresh(&author, stack, &unconditional, Some(resources))).await
+        self.accept(&author, stack, false, || self.plan_refresh(&author, stack, &unconditional, Some(resources))).await
     }
 
     async fn plan_refresh(
@@ -170,14 +154,17 @@ impl Engine {
     async fn accept<Planning>(
         &self,
         author: &Author,
-        stack: &str,
-        plan: impl Fn() -> Planning,
+        stack: &str, shares_turn: bool, plan: impl Fn() -> Planning,
     ) -> Result<Operation, Error>
     where
         Planning: Future<Output = Result<(Acceptance, Operation), Error>>,
     {
-        let _turn = self.turns.take(&author.project, stack).await;
-        for _ in 0..ATTEMPTS {
+        let turns = self.turns.of(&author.project, stack);
+        for attempt in 0..ATTEMPTS {
+            let _turn = match shares_turn && attempt == 0 {
+                true => Either::Left(turns.read().await),
+                false => Either::Right(turns.write().await),
+            };
             if let Some(operation) = self.replayed_operation(author).await? {
                 return Ok(operation);
             }
@@ -186,8 +173,8 @@ impl Engine {
                 // The refusal may be only that the same request has just been accepted elsewhere.
                 Err(refusal) => return self.replayed_operation(author).await?.ok_or(refusal),
             };
-            if self.stacks.accept(acceptance).await? == Accepted::Committed {
-                return Ok(operation);
+            if let Accepted::Committed(revision) = self.stacks.accept(acceptance).await? {
+                return Ok(Operation { revision, ..operation });
             }
         }
         Err(Error::Contended)
@@ -210,7 +197,7 @@ impl Engine {
 
     /// Returns the stack as it is afterwards.
     pub async fn change_settings(&self, author: &Author, stack: &str, change: &SettingsChange) -> Result<Head, Error> {
-        let _turn = self.turns.take(&author.project, stack).await;
+        let _turn = self.turns.of(&author.project, stack).write_owned().await;
         for _ in 0..ATTEMPTS {
             let head = self.head(&author.project, stack).await?;
             if self.replayed(author).await?.is_some() {

@@ -1,12 +1,14 @@
 //! Commits accepted writes: revision, resources, operation, steps, jobs and event, all or nothing.
 
 use std::collections::HashSet;
+use std::ops::Deref;
 use std::time::Duration;
 
 use sqlx::PgConnection;
 use sqlx::types::Json;
 use uuid::Uuid;
 
+use super::admission::admit;
 use super::settle::Aftermath;
 use super::{Columns, Stacks, Wake};
 use crate::model::event::EventKind;
@@ -24,6 +26,9 @@ pub struct Acceptance {
     /// The version that it was planned against; `None` for a new stack.
     pub seen_version: Option<i64>,
     pub labels: Labels,
+    /// It adds one resource and does nothing else, so other such writes do not outdate it.
+    pub only_adds: bool,
+    /// How many resources the document has, as planned.
     pub resource_count: i32,
     pub deleting: bool,
     /// Whether the operation's revision is a new one.
@@ -55,7 +60,8 @@ pub struct ResourceWrite {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Accepted {
-    Committed,
+    /// With the operation's revision.
+    Committed(i32),
     /// Another write got there first. Read and plan again.
     Overtaken,
 }
@@ -73,81 +79,68 @@ impl Acceptance {
     }
 }
 
-pub(super) async fn commit(store: &Store, writes: &[Acceptance]) -> Result<Vec<Accepted>, StoreError> {
-    let mut transaction = store.pool().begin().await?;
-    let won = lock_stacks(&mut transaction, writes).await?;
-    let winners: Vec<_> = writes.iter().filter(|write| won.contains(&write.stack_id)).collect();
-
-    let answers: Vec<_> = winners.iter().filter_map(|write| write.idempotency.clone()).collect();
-    if !answers.is_empty() && !idempotency::record(store, &mut transaction, &answers).await? {
-        return Ok(vec![Accepted::Overtaken; writes.len()]);
-    }
-    insert(&mut transaction, &winners).await?;
-    let mut aftermath = Aftermath::default();
-    aftermath.events.extend(winners.iter().map(|write| accepted_event(write)));
-    retire_definitions(&mut transaction, &winners).await?;
-    schedule(&mut transaction, &winners, &mut aftermath).await?;
-    aftermath.commit(store, transaction).await?;
-
-    Ok(writes
-        .iter()
-        .map(|write| if won.contains(&write.stack_id) { Accepted::Committed } else { Accepted::Overtaken })
-        .collect())
+/// A write that has its place in its stack's history.
+#[derive(Clone, Copy)]
+struct Admitted<'w> {
+    write: &'w Acceptance,
+    /// An addition may follow others that it did not see, and so have a later revision than it planned for.
+    revision: i32,
 }
 
-/// Creates or advances each stack, and returns those that were still as their write saw them.
-async fn lock_stacks(transaction: &mut PgConnection, writes: &[Acceptance]) -> sqlx::Result<HashSet<Uuid>> {
-    let (mut existing, mut new): (Vec<_>, Vec<_>) = writes.iter().partition(|write| write.seen_version.is_some());
-    // Every transaction takes its locks in one order.
-    existing.sort_unstable_by_key(|write| write.stack_id);
-    new.sort_unstable_by_key(|write| (&write.project, &write.operation.stack));
+impl Deref for Admitted<'_> {
+    type Target = Acceptance;
 
-    let mut won: Vec<(Uuid,)> = Vec::new();
-    if !existing.is_empty() {
-        won = sqlx::query_as(
-            "update stacks s set revision = w.revision, version = s.version + 1, frame_revision = w.frame_revision,
-                                 resource_count = w.resource_count, deleting = w.deleting
-             from unnest($1::uuid[], $2::bigint[], $3::integer[], $4::integer[], $5::integer[], $6::boolean[])
-                  as w (id, version, revision, frame_revision, resource_count, deleting)
-             where s.id = w.id and s.version = w.version
-             returning s.id",
-        )
-        .column(&existing, |write| write.stack_id)
-        .column(&existing, |write| write.seen_version)
-        .column(&existing, |write| write.operation.revision)
-        .column(&existing, |write| write.frame_revision)
-        .column(&existing, |write| write.resource_count)
-        .column(&existing, |write| write.deleting)
-        .fetch_all(&mut *transaction)
-        .await?;
+    fn deref(&self) -> &Acceptance {
+        self.write
     }
-    if !new.is_empty() {
-        let created = sqlx::query_as(
-            "insert into stacks (id, project, name, frame_revision, resource_count, revision)
-             select *, 1 from unnest($1::uuid[], $2::text[], $3::text[], $4::integer[], $5::integer[])
-             on conflict (project, name) do nothing
-             returning id",
-        )
-        .column(&new, |write| write.stack_id)
-        .column(&new, |write| write.project.as_str())
-        .column(&new, |write| write.operation.stack.as_str())
-        .column(&new, |write| write.frame_revision)
-        .column(&new, |write| write.resource_count);
-        won.append(&mut created.fetch_all(transaction).await?);
+}
+
+pub(super) async fn commit(store: &Store, writes: &[Acceptance]) -> Result<Vec<Accepted>, StoreError> {
+    let mut transaction = store.pool().begin().await?;
+    let revisions = admit(&mut transaction, writes).await?;
+    let admitted = writes.iter().zip(&revisions).filter_map(|(write, revision)| Some(Admitted { write, revision: (*revision)? }));
+    let admitted: Vec<_> = admitted.collect();
+
+    let answers: Vec<_> = admitted.iter().filter_map(Admitted::answer).collect();
+    if !idempotency::record(store, &mut transaction, &answers).await? {
+        return Ok(vec![Accepted::Overtaken; writes.len()]);
     }
-    Ok(won.into_iter().map(|(id,)| id).collect())
+    match insert(&mut transaction, &admitted).await {
+        // Another addition has taken the name. In a larger batch the error has each write tried alone.
+        Err(sqlx::Error::Database(error)) if error.is_unique_violation() && writes.len() == 1 => return Ok(vec![Accepted::Overtaken]),
+        inserted => inserted?,
+    }
+    let mut aftermath = Aftermath::default();
+    aftermath.events.extend(admitted.iter().map(Admitted::event));
+    retire_definitions(&mut transaction, &admitted).await?;
+    schedule(&mut transaction, &admitted, &mut aftermath).await?;
+    aftermath.commit(store, transaction).await?;
+    Ok(revisions.into_iter().map(|revision| revision.map_or(Accepted::Overtaken, Accepted::Committed)).collect())
+}
+
+impl Admitted<'_> {
+    fn answer(&self) -> Option<(Key, Answer)> {
+        let (key, mut answer) = self.idempotency.clone()?;
+        answer.body["revision"] = self.revision.into();
+        Some((key, answer))
+    }
+
+    fn event(&self) -> NewEvent {
+        let operation = Operation { revision: self.revision, ..self.operation.clone() };
+        super::operations::event(&self.project, EventKind::OperationAccepted, &operation, &self.labels)
+    }
 }
 
 /// Each of a write's `parts`, beside the write.
 fn each<'w, Parts: IntoIterator>(
-    writes: &[&'w Acceptance],
+    writes: &[Admitted<'w>],
     parts: impl Fn(&'w Acceptance) -> Parts,
-) -> Vec<(&'w Acceptance, Parts::Item)> {
-    writes.iter().flat_map(|&write| parts(write).into_iter().map(move |part| (write, part))).collect()
+) -> Vec<(Admitted<'w>, Parts::Item)> {
+    writes.iter().flat_map(|&write| parts(write.write).into_iter().map(move |part| (write, part))).collect()
 }
 
 /// One statement for all that is only ever added, since a statement costs more than a row.
-async fn insert(transaction: &mut PgConnection, writes: &[&Acceptance]) -> sqlx::Result<()> {
+async fn insert(transaction: &mut PgConnection, writes: &[Admitted<'_>]) -> sqlx::Result<()> {
     let revisions: Vec<_> = writes.iter().filter(|write| write.revises).collect();
     let resources = each(writes, |write| &write.resources);
     let links: Vec<_> = resources
@@ -179,14 +172,14 @@ async fn insert(transaction: &mut PgConnection, writes: &[&Acceptance]) -> sqlx:
                               $32::jsonb[], $33::integer[])",
     )
     .column(&revisions, |write| write.stack_id)
-    .column(&revisions, |write| write.operation.revision)
+    .column(&revisions, |write| write.revision)
     .column(&revisions, |write| write.operation.actor.as_str())
     .column(&revisions, |write| write.operation.id)
     .column(&revisions, |write| write.frame_revision)
     .column(&revisions, |write| write.sealed_frame.as_deref())
     .column(&resources, |(write, _)| write.stack_id)
     .column(&resources, |(_, resource)| resource.name.as_str())
-    .column(&resources, |(write, _)| write.operation.revision)
+    .column(&resources, |(write, _)| write.revision)
     .column(&resources, |(_, resource)| resource.sealed_definition.as_slice())
     .column(&resources, |(_, resource)| resource.id)
     .column(&resources, |(write, _)| write.project.as_str())
@@ -199,7 +192,7 @@ async fn insert(transaction: &mut PgConnection, writes: &[&Acceptance]) -> sqlx:
     .column(writes, |write| write.stack_id)
     .column(writes, |write| write.operation.stack.as_str())
     .column(writes, |write| write.operation.kind.as_str())
-    .column(writes, |write| write.operation.revision)
+    .column(writes, |write| write.revision)
     .column(writes, |write| write.operation.actor.as_str())
     .column(writes, |write| write.operation.created_at)
     .column(writes, |write| Json(&write.operation.warnings))
@@ -216,7 +209,7 @@ async fn insert(transaction: &mut PgConnection, writes: &[&Acceptance]) -> sqlx:
     Ok(())
 }
 
-async fn retire_definitions(transaction: &mut PgConnection, writes: &[&Acceptance]) -> sqlx::Result<()> {
+async fn retire_definitions(transaction: &mut PgConnection, writes: &[Admitted<'_>]) -> sqlx::Result<()> {
     let closed = each(writes, |write| &write.closed);
     let undeclared = each(writes, |write| &write.undeclared);
     let unpinned: Vec<_> = writes.iter().filter(|write| write.clears_late_lookups).collect();
@@ -235,7 +228,7 @@ async fn retire_definitions(transaction: &mut PgConnection, writes: &[&Acceptanc
     .column(&closed, |(write, _)| write.stack_id)
     .column(&closed, |(_, (name, _))| name.as_str())
     .column(&closed, |(_, (_, revision))| *revision)
-    .column(&closed, |(write, _)| write.operation.revision)
+    .column(&closed, |(write, _)| write.revision)
     .execute(transaction)
     .await?;
     Ok(())
@@ -244,7 +237,7 @@ async fn retire_definitions(transaction: &mut PgConnection, writes: &[&Acceptanc
 /// Takes over from unstarted steps, records who waits for whom, and wakes the steps that wait for nobody.
 async fn schedule(
     transaction: &mut PgConnection,
-    writes: &[&Acceptance],
+    writes: &[Admitted<'_>],
     aftermath: &mut Aftermath,
 ) -> sqlx::Result<()> {
     supersede(transaction, writes, aftermath).await?;
@@ -287,7 +280,7 @@ async fn schedule(
 
 async fn supersede(
     transaction: &mut PgConnection,
-    writes: &[&Acceptance],
+    writes: &[Admitted<'_>],
     aftermath: &mut Aftermath,
 ) -> sqlx::Result<()> {
     let successions = each(writes, |write| &write.schedule.superseded);
@@ -324,6 +317,3 @@ async fn supersede(
     Ok(())
 }
 
-fn accepted_event(write: &Acceptance) -> NewEvent {
-    super::operations::event(&write.project, EventKind::OperationAccepted, &write.operation, &write.labels)
-}

@@ -7,9 +7,8 @@ use sqlx::FromRow;
 use uuid::Uuid;
 
 use super::settle::{self, Aftermath};
-use super::{Columns, Stacks, json_text};
+use super::{Columns, SealedObject, Stacks, json_text};
 use crate::model::stack::{Drift, DriftPolicy, Labels};
-use crate::plan::tracked::CloudObject;
 use crate::store::StoreError;
 use crate::store::events::NewEvent;
 
@@ -33,7 +32,7 @@ pub struct Swept {
 pub struct Finding {
     pub stack_id: Uuid,
     pub resource: Uuid,
-    pub object: CloudObject,
+    pub object: SealedObject,
     pub drift: Vec<Drift>,
     pub event: Option<NewEvent>,
 }
@@ -101,8 +100,9 @@ impl Stacks {
         settle::lock_stacks(&mut transaction, findings.iter().map(|finding| finding.stack_id).collect()).await?;
         let recorded: Vec<(Uuid,)> = sqlx::query_as(
             "with fresh as (
-                 update cloud_objects o set sealed = f.sealed, version = o.version + 1
-                 from unnest($1::uuid[], $2::integer[], $3::bytea[], $4::text[]) as f (id, version, sealed, drift)
+                 update cloud_objects o set sealed = f.sealed, sealed_shown = f.shown, version = o.version + 1
+                 from unnest($1::uuid[], $2::integer[], $3::bytea[], $4::bytea[], $5::text[])
+                      as f (id, version, sealed, shown, drift)
                  where o.id = f.id and o.version = f.version
                    and (select id from steps where resource_id = o.resource_id and finished_at is null limit 1) is null
                  returning o.resource_id, f.drift)
@@ -111,7 +111,8 @@ impl Stacks {
         )
         .column(&findings, |finding| finding.object.id)
         .column(&findings, |finding| finding.object.version)
-        .column(&findings, |finding| self.store.seal(&finding.object.record))
+        .column(&findings, |finding| finding.object.record.as_slice())
+.column(&findings, |finding| finding.object.shown.as_slice())
         .column(&findings, |finding| json_text(&finding.drift))
         .fetch_all(&mut *transaction)
         .await?;

@@ -141,7 +141,8 @@ impl Stacks {
     ) -> Result<bool, StoreError> {
         let mut transaction = self.store.pool().begin().await?;
         let changed = sqlx::query(
-            "update stacks set labels = $3, drift_policy = $4, settings_version = settings_version + 1, version = version + 1
+            "update stacks set labels = $3, drift_policy = $4, settings_version = settings_version + 1, version = version + 1,
+                               altered_version = version + 1
              where id = $1 and version = $2",
         )
         .bind(seen.id)

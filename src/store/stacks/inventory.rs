@@ -1,21 +1,46 @@
 //! Resources as callers read them: one, a stack's, or a project's.
 
+use serde::Deserialize;
+use serde_json::value::RawValue;
 use sqlx::{FromRow, QueryBuilder};
 use uuid::Uuid;
 
-use super::tracked::{TrackedRow, tracked_columns};
 use super::{Columns, Stacks};
 use crate::model::operation::Failure;
-use crate::model::stack::ResourceState;
-use crate::plan::tracked::Tracked;
+use crate::model::stack::{Drift, Labels, Resource, ResourceState, ResourceStatus};
+use crate::plan::tracked::Shown;
 use crate::store::{Store, StoreError};
 
-/// A resource with its standing. Its `steps` are not loaded.
+/// Expands to the rest of a [`Row`]'s columns, given `resources r`.
+macro_rules! resource_columns {
+    () => {
+        "r.id, r.name, r.type, r.revision, r.state, r.error, r.drift,
+         (select sealed from definitions where (stack_id, name, revision) = (r.stack_id, r.name, r.revision))
+             as sealed_definition,
+         coalesce((select (cloud_id, sealed_shown) from cloud_objects where id = r.current_object),
+                  (select (cloud_id, sealed_shown) from cloud_objects where resource_id = r.id order by id desc limit 1))
+             as object"
+    };
+}
+
 pub struct ResourceRow {
-    pub stack: String,
-    pub state: ResourceState,
-    pub error: Option<Failure>,
-    pub tracked: Tracked,
+    pub id: Uuid,
+    /// Of its definition.
+    pub revision: i32,
+    pub resource: Resource<Box<RawValue>>,
+}
+
+/// The part of a [`Definition`](crate::document::Definition) that reads back.
+#[derive(Deserialize)]
+struct Readable {
+    references: Vec<String>,
+    written: Written,
+}
+
+#[derive(Deserialize)]
+struct Written {
+    properties: Box<RawValue>,
+    options: Box<RawValue>,
 }
 
 #[derive(Default)]
@@ -25,7 +50,7 @@ pub struct ResourceFilter<'a> {
     pub kinds: Option<Vec<&'a str>>,
     pub state: Option<ResourceState>,
     pub drifted: Option<bool>,
-    pub labels: crate::model::stack::Labels,
+    pub labels: Labels,
 }
 
 #[derive(FromRow)]
@@ -33,24 +58,40 @@ struct Row {
     #[sqlx(default)]
     ordinal: i64,
     stack: String,
+    id: Uuid,
+    name: String,
+    #[sqlx(rename = "type")]
+    kind: String,
+    revision: i32,
     #[sqlx(try_from = "String")]
     state: ResourceState,
     #[sqlx(json(nullable))]
     error: Option<Failure>,
-    #[sqlx(flatten)]
-    tracked: TrackedRow,
+    #[sqlx(json(nullable))]
+    drift: Option<Vec<Drift>>,
+    sealed_definition: Vec<u8>,
+    object: Option<(Option<String>, Vec<u8>)>,
 }
 
 impl Row {
     fn open(self, store: &Store) -> Result<ResourceRow, StoreError> {
-        Ok(ResourceRow { stack: self.stack, state: self.state, error: self.error, tracked: self.tracked.open(store)? })
+        let Readable { references, written: Written { properties, options } } = store.open(&self.sealed_definition)?;
+        let empty = || RawValue::from_string("{}".to_owned()).unwrap_or_default();
+        let (cloud_id, Shown { inputs, outputs, capacity }) = match self.object {
+            Some((cloud_id, shown)) => (cloud_id, store.open(&shown)?),
+            None => (None, Shown { inputs: empty(), outputs: empty(), capacity: None }),
+        };
+        let Self { id, revision, name, stack, kind, state, error, drift, .. } = self;
+        let drift = drift.unwrap_or_default();
+        let status = ResourceStatus { state, cloud_id, inputs, outputs, dependencies: references, capacity, drift, error };
+        Ok(ResourceRow { id, revision, resource: Resource { name, stack, kind, properties, options, status } })
     }
 }
 
 pub(super) async fn by_names(store: &Store, names: &[[String; 3]]) -> Result<Vec<Option<ResourceRow>>, StoreError> {
     let rows: Vec<Row> = sqlx::query_as(concat!(
-        "select wanted.ordinal, wanted.stack, r.state, r.error, ",
-        tracked_columns!(),
+        "select wanted.ordinal, wanted.stack, ",
+        resource_columns!(),
         " from unnest($1::text[], $2::text[], $3::text[]) with ordinality as wanted (project, stack, name, ordinal)
           cross join lateral (
               select * from resources
@@ -86,8 +127,8 @@ impl Stacks {
     ) -> Result<Vec<ResourceRow>, StoreError> {
         let (after_name, after_id) = after.unwrap_or_default();
         let mut query = QueryBuilder::new(concat!(
-            "select (select name from stacks where id = r.stack_id) as stack, r.state, r.error, ",
-            tracked_columns!(),
+            "select (select name from stacks where id = r.stack_id) as stack, ",
+            resource_columns!(),
             " from resources r where "
         ));
         match filter.stack {

@@ -5,6 +5,7 @@
 //! round trips and commits.
 
 mod accept;
+mod admission;
 mod drift;
 mod heads;
 mod inventory;
@@ -26,6 +27,7 @@ pub use drift::{Finding, Swept};
 pub use heads::{Head, Settings, StackRow};
 pub use inventory::{ResourceFilter, ResourceRow};
 pub use operations::{OperationFilter, prune_operations};
+pub use tracked::SealedObject;
 pub use steps::{Claim, Claimed, Ending, Next, ObjectChange, Save, Wake};
 
 use super::batch::{Batcher, Pace};

@@ -9,11 +9,10 @@ use sqlx::{FromRow, PgConnection};
 use uuid::Uuid;
 
 use super::settle::{self, Aftermath, Ended};
-use super::{Columns, Stacks, json_text};
+use super::{Columns, SealedObject, Stacks, json_text};
 use crate::model::operation::{Action, Failure, StepState};
 use crate::model::stack::{Drift, Labels};
 use crate::plan::task::Task;
-use crate::plan::tracked::CloudObject;
 use crate::queue::Payload;
 use crate::store::events::NewEvent;
 use crate::store::{Store, StoreError};
@@ -55,6 +54,8 @@ pub struct Claimed {
     #[sqlx(json)]
     pub labels: Labels,
     pub actor: String,
+    /// The operation's.
+    pub revision: i32,
     pub cancelled: bool,
     pub resource_id: Uuid,
     pub name: String,
@@ -90,11 +91,7 @@ pub struct Save {
 }
 
 pub enum ObjectChange {
-    /// The object's record is in `sealed`.
-    Put {
-        object: CloudObject,
-        sealed: Vec<u8>,
-    },
+    Put(SealedObject),
     Remove(Uuid),
 }
 
@@ -177,7 +174,7 @@ pub(super) async fn claim(store: &Store, bids: &[Bid]) -> Result<Vec<Claim>, Sto
          cross join lateral (select * from operations where id = free.operation_id offset 0) o
          where s.id = free.id
          returning bid.ordinal, s.id, s.fence, s.priority, s.operation_id, o.project, o.stack_id, o.stack, o.actor,
-                   o.cancelled, s.resource_id, s.name, s.action, s.task, s.begun, s.sealed_progress,
+                   o.revision, o.cancelled, s.resource_id, s.name, s.action, s.task, s.begun, s.sealed_progress,
                    (select labels from stacks where id = o.stack_id) as labels",
     )
     .column(bids, |(wake, _)| wake.step)
@@ -293,7 +290,7 @@ async fn write_objects(transaction: &mut PgConnection, saves: &[&Save]) -> sqlx:
     for save in saves {
         for change in &save.objects {
             match change {
-                ObjectChange::Put { object, sealed } => put.push((save, object, sealed)),
+                ObjectChange::Put(object) => put.push((save, object)),
                 ObjectChange::Remove(object) => removed.push(*object),
             }
         }
@@ -304,18 +301,21 @@ async fn write_objects(transaction: &mut PgConnection, saves: &[&Save]) -> sqlx:
     }
     if !put.is_empty() {
         sqlx::query(
-            "insert into cloud_objects (id, resource_id, project, connection, type, cloud_id, sealed)
-             select * from unnest($1::uuid[], $2::uuid[], $3::text[], $4::text[], $5::text[], $6::text[], $7::bytea[])
+            "insert into cloud_objects (id, resource_id, project, connection, type, cloud_id, sealed, sealed_shown)
+             select * from unnest($1::uuid[], $2::uuid[], $3::text[], $4::text[], $5::text[], $6::text[], $7::bytea[],
+                                  $8::bytea[])
              on conflict (id) do update set connection = excluded.connection, cloud_id = excluded.cloud_id,
-                                            sealed = excluded.sealed, version = cloud_objects.version + 1",
+                                            sealed = excluded.sealed, sealed_shown = excluded.sealed_shown,
+                                            version = cloud_objects.version + 1",
         )
-        .column(&put, |(_, object, _)| object.id)
-        .column(&put, |(save, ..)| save.resource_id)
-        .column(&put, |(save, ..)| save.project.as_str())
-        .column(&put, |(_, object, _)| object.connection.as_deref())
-        .column(&put, |(_, object, _)| object.kind.as_str())
-        .column(&put, |(_, object, _)| object.cloud_id.as_deref())
-        .column(&put, |(.., sealed)| sealed.as_slice())
+        .column(&put, |(_, object)| object.id)
+        .column(&put, |(save, _)| save.resource_id)
+        .column(&put, |(save, _)| save.project.as_str())
+        .column(&put, |(_, object)| object.connection.as_deref())
+        .column(&put, |(_, object)| object.kind.as_str())
+        .column(&put, |(_, object)| object.cloud_id.as_deref())
+        .column(&put, |(_, object)| object.record.as_slice())
+.column(&put, |(_, object)| object.shown.as_slice())
         .execute(transaction)
         .await?;
     }

@@ -3,61 +3,80 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use futures::TryStreamExt;
 use itertools::Itertools;
 use sqlx::FromRow;
 use uuid::Uuid;
 
 use super::Stacks;
+use crate::model::Catalogue;
+use crate::model::stack::Drift;
 use crate::plan::tracked::{CloudObject, OpenStep, Tracked};
 use crate::store::{Store, StoreError};
 
-/// Expands to the columns of a [`TrackedRow`], given `resources r`.
-macro_rules! tracked_columns {
-    () => {
-        "r.id, r.name, r.declared, r.revision, r.unsettled, r.drift,
-         (select sealed from definitions where stack_id = r.stack_id and name = r.name and revision = r.revision)
-            as sealed_definition,
-         array(select (id, type, connection, cloud_id, version, sealed) from cloud_objects where resource_id = r.id
-               order by id is not distinct from r.current_object desc, id desc) as objects"
-    };
-}
-pub(super) use tracked_columns;
-
-/// Expands to a query of [`Row`]s that lacks only its condition.
+/// Expands to a query of the [`TrackedRow`]s that meet a condition on `resources r`.
 macro_rules! select_tracked {
     ($condition:literal) => {
         concat!(
-            "select ",
-            tracked_columns!(),
-            ", array(select jsonb_build_object(
-                         'id', s.id, 'operation', s.operation_id, 'action', s.action, 'task', s.task,
-                         'started', s.begun, 'waits_for', array(select blocker from waits where waiter = s.id))
-                     from steps s where s.resource_id = r.id and s.finished_at is null) as steps
+            "select r.id, r.name, r.declared, r.revision, r.unsettled, r.drift,
+                    (select sealed from definitions where (stack_id, name, revision) = (r.stack_id, r.name, r.revision))
+                        as sealed_definition,
+                    array(select (id, type, connection, cloud_id, version, sealed) from cloud_objects
+                          where resource_id = r.id order by id is not distinct from r.current_object desc, id desc)
+                        as objects,
+                    array(select jsonb_build_object(
+                              'id', s.id, 'operation', s.operation_id, 'action', s.action, 'task', s.task,
+                              'started', s.begun, 'waits_for', array(select blocker from waits where waiter = s.id))
+                          from steps s where s.resource_id = r.id and s.finished_at is null) as steps
              from resources r where ",
             $condition
         )
     };
 }
 
+/// A cloud object, ready to store.
+pub struct SealedObject {
+    pub(super) id: Uuid,
+    pub(super) kind: String,
+    pub(super) connection: Option<String>,
+    pub(super) cloud_id: Option<String>,
+    pub(super) version: i32,
+    pub(super) record: Vec<u8>,
+    pub(super) shown: Vec<u8>,
+}
+
+impl SealedObject {
+    pub fn new(store: &Store, catalogue: &Catalogue, object: &CloudObject) -> Self {
+        Self {
+            id: object.id,
+            kind: object.kind.clone(),
+            connection: object.connection.clone(),
+            cloud_id: object.cloud_id.clone(),
+            version: object.version,
+            record: store.seal(&object.record),
+            shown: store.seal(&object.shown(catalogue.resource(&object.kind))),
+        }
+    }
+}
+
 type ObjectRow = (Uuid, String, Option<String>, Option<String>, i32, Vec<u8>);
 
 #[derive(FromRow)]
-pub(super) struct TrackedRow {
+struct TrackedRow {
     id: Uuid,
     name: String,
     declared: bool,
     revision: i32,
     unsettled: bool,
     #[sqlx(json(nullable))]
-    drift: Option<Vec<crate::model::stack::Drift>>,
+    drift: Option<Vec<Drift>>,
     sealed_definition: Vec<u8>,
     objects: Vec<ObjectRow>,
-    #[sqlx(default)]
     steps: Vec<sqlx::types::Json<OpenStep>>,
 }
 
 impl TrackedRow {
-    pub(super) fn open(self, store: &Store) -> Result<Tracked, StoreError> {
+    fn open(self, store: &Store) -> Result<Tracked, StoreError> {
         let objects = self.objects.into_iter().map(|(id, kind, connection, cloud_id, version, sealed)| {
             Ok::<_, StoreError>(CloudObject { id, kind, connection, cloud_id, version, record: store.open(&sealed)? })
         });
@@ -79,7 +98,6 @@ async fn fetch<'q>(
     store: &Store,
     query: sqlx::query::QueryAs<'q, sqlx::Postgres, TrackedRow, sqlx::postgres::PgArguments>,
 ) -> Result<Vec<Tracked>, StoreError> {
-    use futures::TryStreamExt;
     query.fetch(store.pool()).err_into().and_then(|row| std::future::ready(row.open(store))).try_collect().await
 }
 
