@@ -6,6 +6,7 @@ mod api;
 mod apply;
 mod documents;
 mod growth;
+mod isolation;
 mod kubernetes;
 mod load;
 mod process;
@@ -17,12 +18,13 @@ use futures::future::LocalBoxFuture;
 
 type Part = fn() -> LocalBoxFuture<'static, anyhow::Result<()>>;
 
-const PARTS: [(&str, Part); 7] = [
+const PARTS: [(&str, Part); 8] = [
     ("api", || api::compare().boxed_local()),
     ("apply", || apply::compare().boxed_local()),
     ("memory", || scale::memory_and_sweep().boxed_local()),
     ("latency", || scale::first_call().boxed_local()),
     ("polling", || scale::in_flight().boxed_local()),
+    ("isolation", || isolation::measure().boxed_local()),
     ("growth", || growth::measure().boxed_local()),
     ("throttled", || scale::throttled().boxed_local()),
 ];

@@ -32,6 +32,9 @@ pub struct Rig {
 }
 
 impl Rig {
+    /// A second project, connected to the same account.
+    pub const OTHER_PROJECT: &str = "other";
+
     /// `arguments` go to `fleetplane serve`. The cloud finishes at once, and does not throttle.
     pub async fn start(arguments: &[&str]) -> anyhow::Result<Self> {
         let folder = TempDir::new()?;
@@ -43,7 +46,9 @@ impl Rig {
         let control = Client::new(format!("{}/_sandbox/", sandbox.url()), sandbox.ca_pem(), "")?;
 
         let store = Store::connect(&postgres.url("postgres"), &KEY.parse()?, 2).await?;
-        seed::connect_project(&store, seed::PROJECT, &sandbox).await?;
+        for project in [seed::PROJECT, Self::OTHER_PROJECT] {
+            seed::connect_project(&store, project, &sandbox).await?;
+        }
         let token = seed::admin_token(&store).await?;
         store.pool().close().await;
 

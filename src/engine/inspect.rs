@@ -27,7 +27,7 @@ impl Engine {
     pub async fn instances(&self, project: &str, stack: &str, name: &str) -> Result<Vec<Instance>, Error> {
         let row = self.stacks.resource(project, stack, name).await?.ok_or_else(|| Error::no_resource(name))?;
         let tracked = self.stacks.tracked(row.id).await?;
-let object = tracked.as_ref().and_then(|tracked| tracked.current()).filter(|object| object.record.confirmed);
+        let object = tracked.as_ref().and_then(|tracked| tracked.current()).filter(|object| object.record.confirmed);
         let Some((object, kind)) = object.and_then(|object| Some((object, self.catalogue.resource(&object.kind)?)))
         else {
             return Ok(Vec::new());

@@ -137,9 +137,7 @@ impl Engine {
         }
         let cancelled = self.stacks.cancel(&author.project, id, &author.actor, author.answer(&id)).await?;
         match self.operation(&author.project, id).await? {
-            operation if cancelled || operation.state == OperationState::Cancelled => {
-                Ok(operation)
-            }
+            operation if cancelled || operation.state == OperationState::Cancelled => Ok(operation),
             _ => Err(Error::NotCancellable),
         }
     }

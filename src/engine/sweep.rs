@@ -181,7 +181,8 @@ impl Pass<'_> {
         });
         let finding = (is_news || object != *before).then(|| Finding {
             stack_id: entry.stack_id,
-            resource: tracked.id, object: SealedObject::new(&self.engine.store, &self.engine.catalogue, &object),
+            resource: tracked.id,
+            object: SealedObject::new(&self.engine.store, &self.engine.catalogue, &object),
             drift,
             event,
         });

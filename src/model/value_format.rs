@@ -21,7 +21,9 @@ impl Serialize for Value {
             Self::Null => serializer.serialize_unit(),
             Self::Bool(flag) => serializer.serialize_bool(*flag),
             Self::Number(Number { value, spelling: None }) => value.serialize(serializer),
-            Self::Number(Number { value, spelling: Some(spelling) }) => serializer.collect_map([(SPELT, (value, spelling))]),
+            Self::Number(Number { value, spelling: Some(spelling) }) => {
+                serializer.collect_map([(SPELT, (value, spelling))])
+            }
             Self::Text(text) => serializer.serialize_str(text),
             Self::List(items) => serializer.collect_seq(items),
             Self::Set(items) => serializer.collect_map([(SET, items)]),
@@ -90,7 +92,9 @@ impl<'de> Visitor<'de> for Reader {
             match key.as_str() {
                 SECRET => return entries.next_value().map(Value::Secret),
                 SET => return entries.next_value().map(Value::Set),
-                SPELT => return entries.next_value().map(|(value, spelling)| Value::Number(Number { value, spelling })),
+                SPELT => {
+                    return entries.next_value().map(|(value, spelling)| Value::Number(Number { value, spelling }));
+                }
                 UNKNOWN => return entries.next_value().map(|()| Value::Unknown),
                 escaped if escaped.starts_with('$') => drop(key.remove(0)),
                 _ => {}

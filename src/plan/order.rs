@@ -298,10 +298,7 @@ fn converge_task(request: &Request<'_>, decision: &Decision<'_>, ids: &HashMap<&
     // An object that is yet to be imported will have the ID of the step, which stands for it as nil here.
     let imported = decision.import.as_ref().map(|_| Uuid::nil());
     Some(Converge {
-        revision: decision
-            .tracked
-            .filter(|_| !decision.is_redefined())
-            .map(|tracked| tracked.revision),
+        revision: decision.tracked.filter(|_| !decision.is_redefined()).map(|tracked| tracked.revision),
         references: references.iter().filter_map(|name| Some((name.clone(), *ids.get(name.as_str())?))).collect(),
         name: decision.generated_name.clone(),
         import: decision.import.clone(),

@@ -100,7 +100,11 @@ impl Tracked {
 impl CloudObject {
     pub fn shown(&self, kind: Option<&ResourceType>) -> Shown {
         let view = kind.filter(|_| self.record.confirmed).map(|kind| self.view(kind).masked());
-        Shown { inputs: self.record.applied.masked(), outputs: view.unwrap_or_else(|| json!({})), capacity: self.record.capacity }
+        Shown {
+            inputs: self.record.applied.masked(),
+            outputs: view.unwrap_or_else(|| json!({})),
+            capacity: self.record.capacity,
+        }
     }
 
     /// What references to it read.

@@ -39,7 +39,7 @@ struct Filter {
     #[param(inline)]
     state: Option<ResourceState>,
     drifted: Option<bool>,
-    /// With `true`, only the types that run machines, and so have a `status.capacity`.
+    /// With `true`, only the types that run machines.
     fleet: Option<bool>,
 }
 

@@ -41,11 +41,9 @@ pub(super) fn invalid(faults: &[Fault]) -> Stop {
 impl Run<'_> {
     pub(super) async fn converge(&mut self, tracked: &Tracked, task: &Converge) -> Flow<Success> {
         let revision = task.revision.unwrap_or(self.step.revision);
-let definition = match tracked.revision == revision {
+        let definition = match tracked.revision == revision {
             true => Cow::Borrowed(&tracked.definition),
-            false => {
-                Cow::Owned(self.engine.stacks.definition(self.step.stack_id, &self.step.name, revision).await?)
-            }
+            false => Cow::Owned(self.engine.stacks.definition(self.step.stack_id, &self.step.name, revision).await?),
         };
         let (kind, options) = (self.kind(&definition.kind)?, &definition.options);
         let creates = matches!(self.step.action, Action::Create | Action::Replace);

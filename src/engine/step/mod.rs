@@ -215,8 +215,7 @@ impl<'a> Run<'a> {
             .filter(|stored| self.object(stored.id).is_none())
             .map(|stored| ObjectChange::Remove(stored.id));
         let changed = self.objects.iter().filter(|object| !self.stored.contains(object));
-        let put =
-            changed.map(|object| ObjectChange::Put(SealedObject::new(store, &self.engine.catalogue, object)));
+        let put = changed.map(|object| ObjectChange::Put(SealedObject::new(store, &self.engine.catalogue, object)));
         let save = Save {
             step: self.step.id,
             fence: self.step.fence,

@@ -36,7 +36,10 @@ pub struct Author {
 
 pub enum Edit {
     /// `heavy` if it is large enough that lowering it would hold up other requests.
-    Document { body: Parsed, heavy: bool },
+    Document {
+        body: Parsed,
+        heavy: bool,
+    },
     Resource {
         name: String,
         body: Parsed,
@@ -93,8 +96,8 @@ impl Engine {
         options: &WriteOptions,
     ) -> Result<Operation, Error> {
         // Most such writes add a resource, and those can go side by side.
-let may_add = matches!(edit, Edit::Resource { .. }) && options.preconditions.if_match.is_none();
-self.accept(author, stack, may_add, || async {
+        let may_add = matches!(edit, Edit::Resource { .. }) && options.preconditions.if_match.is_none();
+        self.accept(author, stack, may_add, || async {
             let mut draft = Draft::load(self, &author.project, stack, edit, options).await?;
             draft.forecast(Sight::default(), |draft, forecast| draft.allow(author, forecast)).await
         })
@@ -154,7 +157,9 @@ self.accept(author, stack, may_add, || async {
     async fn accept<Planning>(
         &self,
         author: &Author,
-        stack: &str, shares_turn: bool, plan: impl Fn() -> Planning,
+        stack: &str,
+        shares_turn: bool,
+        plan: impl Fn() -> Planning,
     ) -> Result<Operation, Error>
     where
         Planning: Future<Output = Result<(Acceptance, Operation), Error>>,

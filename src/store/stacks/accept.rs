@@ -98,7 +98,8 @@ impl Deref for Admitted<'_> {
 pub(super) async fn commit(store: &Store, writes: &[Acceptance]) -> Result<Vec<Accepted>, StoreError> {
     let mut transaction = store.pool().begin().await?;
     let revisions = admit(&mut transaction, writes).await?;
-    let admitted = writes.iter().zip(&revisions).filter_map(|(write, revision)| Some(Admitted { write, revision: (*revision)? }));
+    let admitted =
+        writes.iter().zip(&revisions).filter_map(|(write, revision)| Some(Admitted { write, revision: (*revision)? }));
     let admitted: Vec<_> = admitted.collect();
 
     let answers: Vec<_> = admitted.iter().filter_map(Admitted::answer).collect();
@@ -107,7 +108,9 @@ pub(super) async fn commit(store: &Store, writes: &[Acceptance]) -> Result<Vec<A
     }
     match insert(&mut transaction, &admitted).await {
         // Another addition has taken the name. In a larger batch the error has each write tried alone.
-        Err(sqlx::Error::Database(error)) if error.is_unique_violation() && writes.len() == 1 => return Ok(vec![Accepted::Overtaken]),
+        Err(sqlx::Error::Database(error)) if error.is_unique_violation() && writes.len() == 1 => {
+            return Ok(vec![Accepted::Overtaken]);
+        }
         inserted => inserted?,
     }
     let mut aftermath = Aftermath::default();
@@ -316,4 +319,3 @@ async fn supersede(
     aftermath.resources.extend(superseded.iter().map(|step| step.3));
     Ok(())
 }
-

@@ -24,7 +24,10 @@ impl Standing {
     /// Moves past the write, and returns its revision, unless it has been overtaken.
     fn advance(&mut self, write: &Acceptance) -> Option<i32> {
         let seen = write.seen_version?;
-        if write.only_adds && seen >= self.altered_version && (self.resource_count as usize) < limits::RESOURCES_PER_STACK {
+        if write.only_adds
+            && seen >= self.altered_version
+            && (self.resource_count as usize) < limits::RESOURCES_PER_STACK
+        {
             self.revision += 1;
             self.resource_count += 1;
         } else if seen == self.version {

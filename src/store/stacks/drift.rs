@@ -112,7 +112,7 @@ impl Stacks {
         .column(&findings, |finding| finding.object.id)
         .column(&findings, |finding| finding.object.version)
         .column(&findings, |finding| finding.object.record.as_slice())
-.column(&findings, |finding| finding.object.shown.as_slice())
+        .column(&findings, |finding| finding.object.shown.as_slice())
         .column(&findings, |finding| json_text(&finding.drift))
         .fetch_all(&mut *transaction)
         .await?;

@@ -83,7 +83,8 @@ impl Row {
         };
         let Self { id, revision, name, stack, kind, state, error, drift, .. } = self;
         let drift = drift.unwrap_or_default();
-        let status = ResourceStatus { state, cloud_id, inputs, outputs, dependencies: references, capacity, drift, error };
+        let status =
+            ResourceStatus { state, cloud_id, inputs, outputs, dependencies: references, capacity, drift, error };
         Ok(ResourceRow { id, revision, resource: Resource { name, stack, kind, properties, options, status } })
     }
 }

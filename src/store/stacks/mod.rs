@@ -27,8 +27,8 @@ pub use drift::{Finding, Swept};
 pub use heads::{Head, Settings, StackRow};
 pub use inventory::{ResourceFilter, ResourceRow};
 pub use operations::{OperationFilter, prune_operations};
-pub use tracked::SealedObject;
 pub use steps::{Claim, Claimed, Ending, Next, ObjectChange, Save, Wake};
+pub use tracked::SealedObject;
 
 use super::batch::{Batcher, Pace};
 use super::{Store, StoreError};

@@ -315,7 +315,7 @@ async fn write_objects(transaction: &mut PgConnection, saves: &[&Save]) -> sqlx:
         .column(&put, |(_, object)| object.kind.as_str())
         .column(&put, |(_, object)| object.cloud_id.as_deref())
         .column(&put, |(_, object)| object.record.as_slice())
-.column(&put, |(_, object)| object.shown.as_slice())
+        .column(&put, |(_, object)| object.shown.as_slice())
         .execute(transaction)
         .await?;
     }
