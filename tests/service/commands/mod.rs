@@ -1,7 +1,6 @@
 //! The commands, as real processes.
 
 mod dev;
-mod secrets;
 pub mod serve;
 
 use std::fs;

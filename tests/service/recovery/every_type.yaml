@@ -287,3 +287,6 @@ resources:
 outputs:
   password: ${password.result}
   login: ops:${linux.osProfile.linuxConfiguration.adminPassword}
+  encoded: {fn::toBase64: "a ${linux.osProfile.linuxConfiguration.adminPassword}"}
+  copied: ${linux.userDataBase64}
+  returned: ${storage.output}

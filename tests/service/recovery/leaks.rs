@@ -57,6 +57,9 @@ async fn no_secret_reaches_a_reply_a_log_an_event_a_webhook_or_a_dump() {
 
     let [first, _, replaced] = stages().map(every_type);
     let mut seen = vec![api.post("stacks/main/plan", &first).await.text];
+    let mut spare = api.get("connections/azure").await.expect(200);
+    (spare["name"], spare["clientSecret"]) = ("spare".into(), MARKER.into());
+    seen.push(api.put("connections/spare", spare).header("Idempotency-Key", "c").await.expect(201).to_string());
     // The cloud refuses each write that carries a secret, and quotes that secret back.
     for (contains, secret) in [
         ("ScaleSets/linux", "Marker-linux-1, Marker in custom data"),
