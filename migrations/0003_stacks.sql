@@ -81,6 +81,7 @@ create index on resources (project, state, id);
 create index on resources (project, id) where drift is not null;
 create index on resources (stack_id) where drift is not null;
 create index on resources (stack_id) where unsettled;
+create index on resources (stack_id) where not declared;
 
 -- Every pair of resources of which one refers, or once referred, to the other.
 create table links (
@@ -213,8 +214,8 @@ create table sweeps (
 -- Untracked cloud resources with our tag, for which an event has been raised.
 create table strays (
     project text not null references projects on delete cascade,
-    owner text not null,
-    primary key (project, owner)
+    cloud_id text not null,
+    primary key (project, cloud_id)
 );
 
 -- Operations outlive their stack, but a new project must not inherit a namesake's.

@@ -10,9 +10,10 @@ pub mod server;
 mod telemetry;
 mod token;
 
+use std::cell::Cell;
 use std::io::Write;
 use std::process::ExitCode;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use clap::{Parser, Subcommand};
@@ -64,9 +65,23 @@ impl Command {
     }
 }
 
+/// The allocator keeps what a burst made a thread take, until that thread asks it not to.
+fn give_back_memory() {
+    const EVERY: Duration = Duration::from_secs(3);
+    thread_local!(static LAST: Cell<Instant> = Cell::new(Instant::now()));
+    if LAST.get().elapsed() > EVERY {
+        mimalloc::collect(true);
+        LAST.set(Instant::now());
+    }
+}
+
 pub fn main() -> ExitCode {
     let command = Cli::parse().command;
-    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(STACK_BYTES).build();
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .enable_all()
+        .thread_stack_size(STACK_BYTES)
+        .on_thread_park(give_back_memory)
+        .build();
     let outcome = runtime.context("cannot start the runtime").and_then(|runtime| {
         let outcome = runtime.block_on(command.run());
         runtime.shutdown_timeout(Duration::from_millis(500));

@@ -202,6 +202,8 @@ pub struct Lookup {
     pub connection: Option<String>,
     /// A JSON object, checked against the schema, with defaults filled in.
     pub arguments: String,
+    /// Whether any argument is a secret.
+    pub secret: bool,
 }
 
 impl Lookup {

@@ -69,8 +69,10 @@ impl Engine {
         let target = Target::new(uuid::Uuid::nil().to_string(), Some(cloud_id), Object::new());
         let look = observe(&*session.driver(kind.token)?, &[target], Purpose::Request).await.remove(0);
         let live = look.map_err(|error| session.secrets([]).scrub_error(error))?;
-        let mut properties =
-            Value::from(live.ok_or_else(|| Error::NotFound("cloud resource", id.to_owned()))?.properties);
+        let live = live.ok_or_else(|| Error::NotFound("cloud resource", id.to_owned()))?;
+        let owner = self.stacks.owner_of(&live).await?.unwrap_or_default();
+        let mut properties = Value::from(live.properties);
+        secrets::inherit(&mut properties, &owner.reported);
         secrets::mark(&kind.schema, &mut properties);
 
         let mut options = json!({ "import": id });

@@ -53,7 +53,8 @@ impl Engine {
                 (Ok(answer), _) => break answer,
                 (Err(error), Some(delay)) if error.class != ErrorClass::Permanent => tokio::time::sleep(delay).await,
                 (Err(error), _) => {
-                    let message = session.secrets([]).scrub(&format!("{}: {}", lookup.token, error.message));
+                    let given = Value::from(arguments).secret_if(lookup.secret);
+                    let message = session.secrets([&given]).scrub(&format!("{}: {}", lookup.token, error.message));
                     return Err(CloudError { message, ..error }.into());
                 }
             }

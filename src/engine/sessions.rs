@@ -15,7 +15,7 @@ use crate::plan::secrets::Secrets;
 use crate::store::batch::{Batcher, Pace};
 
 /// Steps that look within one gap of each other share a list. A look that follows a quiet spell does not wait.
-const LOOKS: Pace = Pace { in_flight: 16, gap: Duration::from_millis(30) };
+const LOOKS: Pace = Pace { in_flight: 16, gap: Duration::from_millis(30), patience: Duration::ZERO };
 const IDLE_LIMIT: Duration = Duration::from_secs(3600);
 pub(super) const SIGHTINGS_BUFFERED: usize = 100;
 

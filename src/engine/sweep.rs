@@ -17,7 +17,7 @@ use crate::model::stack::DriftPolicy;
 use crate::model::{Live, Purpose, ResourceType, Sighting, Target};
 use crate::plan::drift;
 use crate::store::events::NewEvent;
-use crate::store::stacks::{Finding, SealedObject, Swept};
+use crate::store::stacks::{Finding, SealedObject, Stray, Swept};
 
 /// The longest that a server goes without looking for an account that is due.
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
@@ -142,7 +142,14 @@ impl Pass<'_> {
                 }
                 Sighting::Stray { id, owner } => {
                     let data = json!({ "type": self.kind.token, "cloudId": id, "connection": self.connection });
-                    strays.push((owner, self.event(EventKind::ResourceUntracked, data)));
+                    // The swept objects are in order of ID.
+                    let may_be =
+                        owner.parse().ok().filter(|tag| swept.binary_search_by_key(tag, |entry| entry.object).is_err());
+                    strays.push(Stray {
+                        cloud_id: id.to_lowercase(),
+                        may_be,
+                        event: self.event(EventKind::ResourceUntracked, data),
+                    });
                 }
             }
         }

@@ -88,6 +88,8 @@ pub struct List {
     pub key: Option<&'static str>,
     /// Dropping an item destroys data, so it needs consent.
     pub holds_data: bool,
+    /// Each item is a cloud resource of its own, so one that the document never gave is somebody else's.
+    pub holds_resources: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -329,7 +331,15 @@ impl Property {
     /// A list of what has been declared so far.
     pub fn list(self) -> Self {
         let item = Box::new(self.shape);
-        let list = List { item, min: 0, max: usize::MAX, unordered: false, key: None, holds_data: false };
+        let list = List {
+            item,
+            min: 0,
+            max: usize::MAX,
+            unordered: false,
+            key: None,
+            holds_data: false,
+            holds_resources: false,
+        };
         Self { shape: Shape::List(list), ..self }
     }
 
@@ -353,6 +363,10 @@ impl Property {
 
     pub fn holds_data(self) -> Self {
         self.with_list(|list| list.holds_data = true)
+    }
+
+    pub fn holds_resources(self) -> Self {
+        self.holds_data().with_list(|list| list.holds_resources = true)
     }
 
     pub fn count(self, min: usize, max: usize) -> Self {

@@ -63,6 +63,10 @@ impl Difference {
         Diff { path: self.path.to_string(), before, after, forces_replacement: self.forces_replacement }
     }
 
+    pub fn as_scale_in(&self) -> String {
+        format!("it scales in: {} goes from {} to {}", self.path, self.before.masked(), self.after.masked())
+    }
+
     pub fn as_drift(&self) -> Drift {
         Drift { path: self.path.to_string(), desired: self.after.masked(), actual: self.before.masked() }
     }
@@ -74,8 +78,10 @@ pub fn compare(schema: &Block, sides: Sides<'_>, leeway: Leeway<'_>) -> Comparis
     let mut differences = walk.differences;
     for difference in &mut differences {
         let path = &difference.path;
+        let watched = leeway.replace_on.iter().any(|watched| watched.covers(path) || path.covers(watched));
+        // It is the document's changes that are watched. Drift is repaired in place.
         difference.forces_replacement |=
-            leeway.replace_on.iter().any(|watched| watched.covers(path) || path.covers(watched));
+            watched && sides.desired.at(path).revealed() != sides.applied.at(path).revealed();
     }
     Comparison { target, differences }
 }
@@ -110,7 +116,7 @@ impl Walk<'_> {
     fn differ(&mut self, shape: &Shape, sides: Sides<'_>) -> Value {
         let secret = sides.desired.is_secret() || sides.applied.is_secret();
         // The cloud's copy has no marks, so it is hidden whenever ours holds a secret anywhere.
-        let hidden = secret || sides.applied.holds_secret() || sides.desired.holds_secret();
+        let hidden = secret || sides.live.is_secret() || sides.applied.holds_secret() || sides.desired.holds_secret();
         self.differences.push(Difference {
             path: self.at.clone(),
             before: inputs_of(shape, sides.live, &Value::Null).secret_if(hidden),
@@ -201,10 +207,10 @@ impl Walk<'_> {
     }
 
     fn map(&mut self, item: &Shape, equality: Equality, sides: Sides<'_>) -> Value {
-        if sides.desired.is_secret() || sides.applied.is_secret() {
+        if sides.desired.is_secret() || sides.applied.is_secret() || sides.live.is_secret() {
             // Even the keys are secret, so no path may name one.
-            let (desired, applied) = (sides.desired.bare(), sides.applied.bare());
-            let (target, same) = self.quietly(|walk| walk.map(item, equality, Sides { desired, applied, ..sides }));
+            let [desired, applied, live] = [sides.desired, sides.applied, sides.live].map(Value::bare);
+            let (target, same) = self.quietly(|walk| walk.map(item, equality, Sides { desired, applied, live }));
             if !same {
                 self.differ(&Shape::Any, sides);
             }
@@ -257,9 +263,10 @@ impl Walk<'_> {
 
         let matched: HashSet<_> = in_live.into_iter().flatten().collect();
         let hidden = sides.applied.holds_secret();
+        let once_ours: HashSet<_> = pair(list, applied, live, |_, _| false).into_iter().flatten().collect();
         for (index, live) in live.iter().enumerate().filter(|(index, _)| !matched.contains(index)) {
             self.inside(Segment::Index(index), |walk| {
-                if walk.is_ignored() {
+                if walk.is_ignored() || (list.holds_resources && !once_ours.contains(&index)) {
                     return target.push(inputs_of(&list.item, live, &Value::Null));
                 }
                 walk.differ(&list.item, Sides { desired: &Value::Null, applied: &Value::Null, live });

@@ -125,7 +125,7 @@ impl<'a> Pass<'a, '_> {
             let objects = tracked.map(Retirement::standing).unwrap_or_default();
             self.choose_object(kind, &objects, &mut decision);
             match decision.kept {
-                Some(kept) => self.keep(kind, kept, &mut decision, &mut faults),
+                Some(kept) => self.keep(kind, &scope, kept, &mut decision, &mut faults),
                 None => self.make_anew(kind, &scope, &objects, &mut decision, &mut faults),
             }
             decision.retirement = Retirement::of_rest(self.request, &decision, &objects, self.clearance);
@@ -214,7 +214,14 @@ impl<'a> Pass<'a, '_> {
         (applied.clone(), live)
     }
 
-    fn keep(&mut self, kind: &ResourceType, kept: &CloudObject, decision: &mut Decision<'a>, faults: &mut Vec<Fault>) {
+    fn keep(
+        &mut self,
+        kind: &ResourceType,
+        scope: &Scope,
+        kept: &CloudObject,
+        decision: &mut Decision<'a>,
+        faults: &mut Vec<Fault>,
+    ) {
         let (Some(definition), Some(tracked)) = (decision.definition, decision.tracked) else { return };
         let (applied, live) = self.baseline(kind, tracked, kept);
         if let Some(rule) = naming::needed(kind, &decision.inputs) {
@@ -224,16 +231,32 @@ impl<'a> Pass<'a, '_> {
         decision.inputs = shapes::hold_ignored(named, &applied, &definition.options.ignore_changes);
         decision.cloud_id = kept.cloud_id.clone();
 
+        let imported = definition
+            .options
+            .import
+            .as_ref()
+            .filter(|given| tracked.definition.options.import.as_ref() != Some(given));
+        let is_held = |id: &String| kept.cloud_id.as_ref().is_some_and(|held| held.eq_ignore_ascii_case(id));
+        if imported.is_some_and(|given| !kind.addressing.import(scope, given).is_ok_and(|id| is_held(&id))) {
+            self.forecast
+                .warnings
+                .push(format!("`{}` has a cloud resource already, so its `import` does nothing", decision.name));
+        }
+
         let at_rest = tracked.running().next().is_none();
         let unfinished = at_rest && (!kept.record.confirmed || kept.record.attempted.is_some());
         let displaced = tracked.current().is_some_and(|current| current.id != kept.id) && at_rest;
         if !decision.differences.is_empty() || unfinished || displaced {
             decision.action = Action::Update;
         }
+        if tracked.is_gone() && !self.request.sight.fresh && at_rest {
+            // It will be made again, perhaps under another ID.
+            decision.action = Action::Create;
+            decision.cloud_id = kind.addressing.id(scope, &kind.schema.with_defaults(decision.inputs.clone()));
+        }
         decision.destructive = decision.differences.iter().any(|difference| difference.drops_data);
         for lowered in decision.differences.iter().filter(|difference| difference.lowers_capacity) {
-            let (path, before, after) = (&lowered.path, lowered.before.masked(), lowered.after.masked());
-            self.forecast.warnings.push(format!("`{}` scales in: {path} goes from {before} to {after}", decision.name));
+            self.forecast.warnings.push(format!("`{}`: {}", decision.name, lowered.as_scale_in()));
         }
         if !decision.differences.is_empty() {
             let after = kind.schema.with_defaults(decision.inputs.clone());
@@ -252,7 +275,17 @@ impl<'a> Pass<'a, '_> {
         let Some(definition) = decision.definition else { return };
         let replaced = decision.tracked.and_then(Tracked::current);
         decision.action = if objects.is_empty() { Action::Create } else { Action::Replace };
-        if let Some(given) = definition.options.import.as_deref().filter(|_| replaced.is_none()) {
+        // An import that has been done is not done again, but a replacement may be by something that exists.
+        let replaces_by_import = |given: &str| {
+            let imported = kind.addressing.import(scope, given).ok().map(|id| id.to_lowercase());
+            let is_imported = |id: Option<&String>| imported.is_some() && id.map(|id| id.to_lowercase()) == imported;
+            let mut held = decision.tracked.iter().flat_map(|tracked| &tracked.objects);
+            is_imported(kind.addressing.id(scope, &kind.schema.with_defaults(decision.inputs.clone())).as_ref())
+                && !held.any(|object| is_imported(object.cloud_id.as_ref()))
+        };
+        if let Some(given) =
+            definition.options.import.as_deref().filter(|given| replaced.is_none() || replaces_by_import(given))
+        {
             return self.import(kind, scope, given, decision, faults);
         }
         if definition.options.import.is_some() {

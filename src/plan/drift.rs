@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use uuid::Uuid;
 
-use super::compare::{Difference, Leeway, Sides, compare};
+use super::compare::{Difference, Sides, compare};
 use super::order::{NewStep, Schedule, Wait};
 use super::task::{Converge, Task};
 use super::tracked::{CloudObject, Tracked};
@@ -41,7 +41,7 @@ pub fn measure(kind: &ResourceType, options: &Options, object: &mut CloudObject,
     object.observe(kind, live);
     let applied = &object.record.applied;
     let sides = Sides { desired: applied, applied, live: &object.record.reported };
-    let differences = compare(&kind.schema, sides, Leeway { replace_on: &[], ..object.leeway(options) }).differences;
+    let differences = compare(&kind.schema, sides, object.leeway(options)).differences;
     Assessment {
         drift: differences.iter().map(Difference::as_drift).collect(),
         correctable: differences.iter().any(Difference::is_harmless_to_undo),

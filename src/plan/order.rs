@@ -234,7 +234,9 @@ impl Builder {
             for object in &user.objects {
                 let id = object.cloud_id.as_deref().unwrap_or_default().to_lowercase();
                 let inside = containers(&id).filter_map(|container| by_id.get(container));
-                let used = object.record.uses.iter().chain(inside).chain(mentioned(&object.record.applied, &by_id));
+                let inputs = object.record.attempted.iter().chain([&object.record.applied]);
+                let used =
+                    object.record.uses.iter().chain(inside).chain(inputs.flat_map(|inputs| mentioned(inputs, &by_id)));
                 uses.extend(used.map(|used| (*used, doomed.contains(&object.id))));
             }
             // One that is only now being created has no record of its uses yet.

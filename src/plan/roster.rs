@@ -48,5 +48,17 @@ pub(super) fn identify<'a>(request: &Request<'a>, faults: &mut Vec<Fault>) -> Ha
             }
         }
     }
+    // Going back to the name that a resource was renamed from, as a rollback does, is a rename too.
+    for tracked in request
+        .tracked
+        .iter()
+        .filter(|tracked| unclaimed.contains_key(tracked.name.as_str()) && request.focus.includes(&tracked.name))
+    {
+        let former =
+            tracked.definition.options.aliases.iter().filter_map(|alias| request.desired.get_key_value(alias.as_str()));
+        if let Some(name) = former.map(|(name, _)| *name).find(|name| !identities.contains_key(name)) {
+            identities.insert(name, tracked);
+        }
+    }
     identities
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::model::schema::{Block, List, Shape};
+use crate::model::schema::{Block, List, Property, Replaces, Shape};
 use crate::model::{Map, Path, Segment, Value};
 
 /// Past this many items, an unordered list with no key is matched by position, which keeps the cost linear.
@@ -63,7 +63,7 @@ fn agree(left: &Value, right: &Value) -> bool {
     })
 }
 
-fn members(block: &Block, mut member: impl FnMut(&crate::model::schema::Property) -> Value) -> Value {
+fn members(block: &Block, mut member: impl FnMut(&Property) -> Value) -> Value {
     let all = block.properties.iter().map(|property| (property.name, member(property)));
     Value::Map(all.filter(|(_, value)| !value.is_null()).map(|(name, value)| (name.to_owned(), value)).collect())
 }
@@ -71,7 +71,7 @@ fn members(block: &Block, mut member: impl FnMut(&crate::model::schema::Property
 /// A live value as it would be written back: without outputs, and with what the cloud withholds taken from `applied`.
 pub fn inputs_of(shape: &Shape, live: &Value, applied: &Value) -> Value {
     match (shape, live) {
-        (_, Value::Unknown) => Value::Null,
+        _ if live.is_unknown() => Value::Null,
         (Shape::Block(block), Value::Map(_)) => block_inputs(block, live, applied),
         (Shape::List(list), Value::List(items)) if list.item.block().is_some() => Value::List(
             paired(list, items, applied).map(|(live, applied)| inputs_of(&list.item, live, applied)).collect(),
@@ -121,6 +121,8 @@ pub fn overlay(block: &Block, declared: &Value, live: &Value) -> Value {
 /// with any unreadable value on which they disagree unknown.
 pub fn hedge(block: &Block, applied: &Value, attempted: &Value) -> Value {
     members(block, |property| match (&property.shape, applied.get(property.name), attempted.get(property.name)) {
+        // No update changes a fixed value.
+        (_, applied, _) if property.write_only && !matches!(property.replaces, Replaces::Never) => applied.clone(),
         (_, applied, attempted) if property.write_only && applied != attempted => {
             Value::Unknown.secret_if(property.secret)
         }
@@ -131,9 +133,12 @@ pub fn hedge(block: &Block, applied: &Value, attempted: &Value) -> Value {
             Value::Map(attempted.iter().chain(applied).map(|(key, entry)| (key.clone(), entry.clone())).collect())
         }
         (Shape::List(list), applied, Value::List(items)) => match list.item.as_ref() {
-            Shape::Block(block) if !items.is_empty() => Value::List(
-                paired(list, items, applied).map(|(attempted, applied)| hedge(block, applied, attempted)).collect(),
-            ),
+            Shape::Block(block) if !items.is_empty() => {
+                let both = paired(list, items, applied).map(|(attempted, applied)| hedge(block, applied, attempted));
+                let earlier = paired(list, applied.as_list().unwrap_or_default(), attempted.get(property.name));
+                let dropped = earlier.filter(|(_, attempted)| attempted.is_null()).map(|(applied, _)| applied.clone());
+                Value::List(both.chain(dropped).collect())
+            }
             _ => {
                 if applied.is_null() {
                     Value::List(items.clone())

@@ -92,6 +92,11 @@ impl Tracked {
         self.objects.first()
     }
 
+    /// Whether the last look for drift found nothing there.
+    pub fn is_gone(&self) -> bool {
+        self.drift.iter().any(|drift| drift.path.is_empty())
+    }
+
     pub fn running(&self) -> impl Iterator<Item = &OpenStep> {
         self.steps.iter().filter(|step| step.started)
     }
@@ -161,6 +166,11 @@ impl CloudObject {
         }
     }
 
+    /// False for an import that has neither succeeded nor left our tag.
+    pub fn has_taken_over(&self, live: &Live) -> bool {
+        !self.record.imported || self.record.confirmed || live.owner == Some(self.id.to_string())
+    }
+
     /// Takes note of a read.
     pub fn observe(&mut self, kind: &ResourceType, live: &Live) {
         let mut reported = Value::from(live.properties.clone());
@@ -172,8 +182,8 @@ impl CloudObject {
             );
         }
         secrets::mark(&kind.schema, &mut reported);
-        for inputs in self.record.attempted.iter().chain([&self.record.applied]) {
-            secrets::inherit(&mut reported, inputs);
+        for known in self.record.attempted.iter().chain([&self.record.applied, &self.record.reported]) {
+            secrets::inherit(&mut reported, known);
         }
         self.cloud_id.get_or_insert_with(|| live.id.clone());
         self.record.reported = reported;

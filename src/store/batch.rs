@@ -20,10 +20,12 @@ pub struct Pace {
     pub in_flight: usize,
     /// The least time from the start of one batch to the start of the next.
     pub gap: Duration,
+    /// How long the next batch waits for this one to end. It grows meanwhile, but a slow one does not hold it up.
+    pub patience: Duration,
 }
 
 impl Pace {
-    pub const EAGER: Self = Self { in_flight: 2, gap: Duration::ZERO };
+    pub const EAGER: Self = Self { in_flight: 4, gap: Duration::ZERO, patience: Duration::from_millis(10) };
 }
 
 /// The batch panicked, or the runtime is shutting down.
@@ -47,7 +49,7 @@ impl<In: Send + 'static, Out: Send + 'static> Batcher<In, Out> {
                 }
                 let (inputs, callers): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
                 let running = run(inputs);
-                tokio::spawn(async move {
+                let answering = tokio::spawn(async move {
                     for (caller, output) in callers.into_iter().zip(running.await) {
                         // A caller that has gone needs no answer.
                         let _ = caller.send(output);
@@ -57,6 +59,7 @@ impl<In: Send + 'static, Out: Send + 'static> Batcher<In, Out> {
                 if !pace.gap.is_zero() {
                     tokio::time::sleep(pace.gap).await;
                 }
+                let _ = tokio::time::timeout(pace.patience, answering).await;
             }
         });
         Self { calls }

@@ -36,10 +36,14 @@ const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(5);
 /// A connection used this recently is not pinged first. One that sat through a restart of Postgres is older.
 const TRUSTED_IDLE: Duration = Duration::from_millis(200);
 
-/// Every query here has an index, but a plan that was cached while a table was tiny would go on scanning it. The
-/// timeout frees the row locks of a server that has frozen.
+/// A connection holds megabytes of Postgres's memory, so those that a burst opened are not kept for long.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// Every query here has an index, but a plan that was cached while a table was tiny would go on scanning it, and
+/// planning a batch anew costs as much as running it. The timeout frees the row locks of a server that has frozen.
 const SESSION: &str = "set jit = off; set enable_seqscan = off; set enable_bitmapscan = off; set enable_hashjoin = off;
-                       set enable_mergejoin = off; set idle_in_transaction_session_timeout = '5s'";
+                       set enable_mergejoin = off; set plan_cache_mode = force_generic_plan;
+                       set idle_in_transaction_session_timeout = '5s'";
 
 /// The database. Clones share one pool.
 #[derive(Clone)]
@@ -72,6 +76,7 @@ impl Store {
         let pool = PgPoolOptions::new()
             .max_connections(max_connections)
             .acquire_timeout(ACQUIRE_TIMEOUT)
+            .idle_timeout(IDLE_TIMEOUT)
             .after_connect(|connection, _| Box::pin(async { connection.execute(SESSION).await.map(drop) }))
             .test_before_acquire(false)
             .before_acquire(|connection, about| {

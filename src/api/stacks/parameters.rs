@@ -109,7 +109,7 @@ impl Terms {
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct Retain {
-    /// Forget it, and leave the cloud alone.
+    /// Forget what would be deleted, and leave it in the cloud.
     #[serde(default)]
     #[param(required = false)]
     pub retain: bool,

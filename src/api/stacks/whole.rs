@@ -78,18 +78,20 @@ async fn get_stack(
 /// Apply a document
 ///
 /// Makes the stack hold exactly these resources. Sending the same document again repairs drift and retries failures.
-#[utoipa::path(put, path = "/v1/projects/{project}/stacks/{stack}", tag = "stacks", params(Writer, Terms),
+#[utoipa::path(put, path = "/v1/projects/{project}/stacks/{stack}", tag = "stacks", params(Writer, Terms, Retain),
     request_body(description = "Also taken: YAML as `application/yaml`, and one Terraform file as `application/hcl`.", content(
         (ref("#/components/schemas/StackDocument") = "application/json"),
         (DocumentFiles = "multipart/form-data"),
     )),
     responses(Started))]
 async fn put_stack(
-    writer: Writer,
+    mut writer: Writer,
     StackName(name): StackName,
+    Query(Retain { retain }): Query<Retain>,
     DocumentBody(document): DocumentBody,
 ) -> Result<Response, Problem> {
     check_name("stack", &name)?;
+    writer.options.retain = retain;
     writer.write(&name, document).await
 }
 

@@ -178,7 +178,12 @@ impl<'a> Machine<'a> {
             Expr::Text(name) => Some(name.to_string()),
             _ => return self.fail("a connection's name must be text, and not a secret"),
         };
-        let lookup = Lookup { token: kind.token.to_owned(), connection, arguments: arguments.revealed().to_string() };
+        let lookup = Lookup {
+            token: kind.token.to_owned(),
+            connection,
+            arguments: arguments.revealed().to_string(),
+            secret: arguments.holds_secret(),
+        };
         let key = lookup.key();
         let Some(result) = self.pins.get(&key) else {
             self.wanted.insert(lookup);

@@ -187,7 +187,7 @@ impl<'a> Reader<'_, 'a> {
             }
             ("check", [name]) => self.report.warn(format!("check {} is not run", quoted(name))),
             ("removed", _) => {
-                self.fault(at, "`removed` blocks are not supported; delete the resource with `allowDestroy`")
+                self.fault(at, "`removed` blocks are not supported; remove the resource and send `allowDestroy` to delete it, or `retain=true` to keep it in the cloud")
             }
             (kind, _) if BLOCKS.contains(&kind) => {
                 self.fault(at, format!("this `{kind}` block has the wrong number of labels"))

@@ -3,10 +3,12 @@
 use std::time::{Duration, Instant};
 
 use chrono::Utc;
+use uuid::Uuid;
 
 use super::progress::Sent;
 use super::{Flow, Run, Stop, failure};
-use crate::model::{ErrorClass, Live, ResourceType, Value, Write};
+use crate::model::{ErrorClass, Live, Pending, ResourceType, Value, Write};
+use crate::plan::task::Task;
 use crate::plan::tracked::CloudObject;
 use crate::store::stacks::Next;
 
@@ -53,8 +55,10 @@ impl Run<'_> {
     }
 
     /// Takes the lane of the object's parent. True if it has only now been taken, which outdates earlier looks.
-    pub(super) async fn enter_lane(&mut self, kind: &ResourceType, object: &CloudObject, inputs: &Value) -> Flow<bool> {
-        let Some(parent) = kind.addressing.lane(object.cloud_id.as_deref(), inputs) else { return Ok(false) };
+    pub(super) async fn enter_lane(&mut self, kind: &ResourceType, object: &CloudObject) -> Flow<bool> {
+        // From where the object is, and never from where a document would have it.
+        let inputs = kind.schema.with_defaults(object.record.applied.clone());
+        let Some(parent) = kind.addressing.lane(object.cloud_id.as_deref(), &inputs) else { return Ok(false) };
         let key = format!("{} {}", self.session(object.connection.as_deref())?.account_name(), parent.to_lowercase());
         if self.progress.lane.as_ref() == Some(&key) {
             return Ok(false);
@@ -92,7 +96,7 @@ impl Run<'_> {
     pub(super) fn second_owner(&mut self) -> Stop {
         self.objects.retain(|object| object.id != self.step.id);
         self.progress.begun.clear();
-        let importing = matches!(&self.step.task, crate::plan::task::Task::Converge(task) if task.import.is_some());
+        let importing = matches!(&self.step.task, Task::Converge(task) if task.import.is_some());
         let code = if importing { "AlreadyManaged" } else { "AlreadyExists" };
         failure(
             code,
@@ -149,7 +153,7 @@ impl Run<'_> {
         self.follow(receipt.pending)
     }
 
-    fn note_written(&mut self, object: uuid::Uuid) {
+    fn note_written(&mut self, object: Uuid) {
         self.progress.recover();
         if !self.progress.written.contains(&object) {
             self.progress.written.push(object);
@@ -177,7 +181,7 @@ impl Run<'_> {
         self.follow(pending)
     }
 
-    fn follow(&mut self, pending: Option<crate::model::Pending>) -> Flow<()> {
+    fn follow(&mut self, pending: Option<Pending>) -> Flow<()> {
         let (Some(pending), Some(sent)) = (pending, &mut self.progress.sent) else {
             self.progress.complete();
             return Ok(());

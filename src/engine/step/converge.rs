@@ -1,4 +1,4 @@
-//! Makes one cloud object match a definition: by adopting, creating or updating it.
+//! Makes one cloud object match a definition: finds the object to keep, or else adopts or creates one.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -10,25 +10,25 @@ use uuid::Uuid;
 use super::{Flow, Run, Stop, Success, failure};
 use crate::document::{Definition, Evaluator, Pins};
 use crate::model::operation::Action;
-use crate::model::{ErrorClass, Fault, Health, Live, Options, ResourceType, Review, Scope, Transition, Value, Write};
-use crate::plan::compare::{Comparison, Difference, Leeway, Sides, compare};
+use crate::model::{ErrorClass, Fault, Live, Options, ResourceType, Scope, Value, Write};
+use crate::plan::compare::{Sides, compare};
 use crate::plan::task::Converge;
 use crate::plan::tracked::{CloudObject, Record, Tracked};
-use crate::plan::{drift, hold_ignored, inputs, listed, naming, object_claim, overlay};
+use crate::plan::{block_inputs, drift, inputs, naming, object_claim, overlay};
 
 const CREATE: &str = "(create)";
 /// How many more looks an object gets that the cloud has said it created.
 const NEW_OBJECT_DOUBTED: u32 = 60;
 
 /// What the step is working towards.
-struct Goal<'g> {
-    task: &'g Converge,
-    kind: &'g ResourceType,
-    options: &'g Options,
-    connection: Option<&'g str>,
-    scope: Scope,
+pub(super) struct Goal<'g> {
+    pub task: &'g Converge,
+    pub kind: &'g ResourceType,
+    pub options: &'g Options,
+    pub connection: Option<&'g str>,
+    pub scope: Scope,
     /// Without a name, if the document gives none.
-    inputs: Value,
+    pub inputs: Value,
 }
 
 pub(super) fn invalid(faults: &[Fault]) -> Stop {
@@ -155,12 +155,16 @@ impl Run<'_> {
             return self.replace_unplanned(goal, obstacle, "the plan did not foresee this".to_owned()).await;
         }
         if task.import.is_none() {
-            self.enter_lane(kind, &object, &complete).await?;
+            self.enter_lane(kind, &object).await?;
         }
         match (self.look(kind, &object, &complete).await?, &task.import) {
             (None, Some(id)) => Err(failure("NotFound", format!("there is nothing to import at {id}"))),
             (None, None) => self.create(goal, object).await,
             (Some(live), Some(_)) => {
+                // The database compares IDs, and Google has two spellings of each.
+                if self.engine.stacks.owner_of(&live).await?.is_some() {
+                    return Err(self.second_owner());
+                }
                 object.record.imported = true;
                 object.record.applied = naming::named_as(kind, goal.inputs.clone(), &live.properties.clone().into());
                 self.update(goal, object, live).await
@@ -206,9 +210,9 @@ impl Run<'_> {
             &naming::named_as(kind, goal.inputs.clone(), &object.record.applied),
             &object.record.applied,
         );
-        let declared = kind.schema.with_defaults(crate::plan::block_inputs(&kind.schema, &declared, &declared));
+        let declared = kind.schema.with_defaults(block_inputs(&kind.schema, &declared, &declared));
         if self.step.action != Action::None {
-            self.enter_lane(kind, &object, &declared).await?;
+            self.enter_lane(kind, &object).await?;
         }
         match self.look(kind, &object, &declared).await? {
             None => self.missing(goal, object).await,
@@ -242,157 +246,6 @@ impl Run<'_> {
         self.forget(object.id);
         Ok(None)
     }
-
-    async fn update(&mut self, goal: &Goal<'_>, mut object: CloudObject, live: Live) -> Flow<Option<Success>> {
-        let kind = goal.kind;
-        let adopting = object.record.imported && !object.record.confirmed;
-        object.observe(kind, &live);
-        object.record.confirmed |= !adopting;
-        if live.health == Health::Busy {
-            self.note_arrived(&mut object);
-            self.put_if_tracked(&object);
-            return Err(self.wait_for_cloud(&object));
-        }
-        self.put_if_tracked(&object);
-
-        let desired = naming::named_as(kind, goal.inputs.clone(), &object.record.applied);
-        let mut comparison = self.compare(goal, &object, &desired, &[]);
-        let written = self.progress.written.contains(&object.id);
-        if goal.task.correcting && !written && self.progress.drift_found.is_empty() {
-            self.progress.drift_found = comparison.differences.iter().map(Difference::as_drift).collect();
-        }
-        // After our own write, a fixed value that differs is one that the cloud has restated. It stays as drift.
-        let left_alone = comparison.differences.iter().filter(|difference| match goal.task.correcting {
-            true => !difference.is_harmless_to_undo(),
-            false => difference.forces_replacement && written,
-        });
-        let left_alone = left_alone.map(|difference| difference.path.clone()).collect_vec();
-        if !left_alone.is_empty() {
-            comparison = self.compare(goal, &object, &desired, &left_alone);
-        }
-        let fixed = paths(&comparison, |difference| difference.forces_replacement);
-        if !fixed.is_empty() && adopting {
-            self.forget(object.id);
-            return Err(failure(
-                "ImportMismatch",
-                format!("{} cannot be changed, and the document differs from {}", listed(&fixed), live.id),
-            ));
-        } else if !fixed.is_empty() {
-            return self.replace_unplanned(goal, object.id, format!("{} cannot be changed", listed(&fixed))).await;
-        }
-        self.permit(goal, &object, &comparison)?;
-
-        let untagged = kind.tagged && live.owner != Some(object.id.to_string());
-        let broken = matches!(live.health, Health::Failed(_));
-        if let (Health::Failed(error), true) = (&live.health, written) {
-            return Err(Stop::Error(crate::model::CloudError { class: ErrorClass::Permanent, ..error.clone() }));
-        }
-        let mut writes = Vec::new();
-        if untagged || broken || !comparison.differences.is_empty() {
-            let changed = comparison.differences.iter().map(|difference| difference.path.clone()).collect_vec();
-            writes = self.session(goal.connection)?.driver(kind.token)?.update(
-                &object.target(kind, &comparison.target),
-                &live,
-                &changed,
-            )?;
-        }
-        let Some(write) = self.next_write(&mut object, writes) else {
-            return Ok(Some(self.settle(goal, object, desired, &live)));
-        };
-        if !self.enter_lane(kind, &object, &comparison.target).await? {
-            object.record.attempted = Some(desired);
-            self.send(object, write).await?;
-        }
-        Ok(None)
-    }
-
-    /// An object that is being imported is not tracked until something is done with it.
-    fn put_if_tracked(&mut self, object: &CloudObject) {
-        if object.record.confirmed || self.object(object.id).is_some() {
-            self.put(object.clone());
-        }
-    }
-
-    fn compare(
-        &self,
-        goal: &Goal<'_>,
-        object: &CloudObject,
-        desired: &Value,
-        also_ignored: &[crate::model::Path],
-    ) -> Comparison {
-        let ignore = [&goal.options.ignore_changes, also_ignored].concat();
-        let mut leeway = Leeway { ignore: &ignore, ..object.leeway(goal.options) };
-        // `replaceOnChanges` is about changes to the document, which the plan has dealt with. Drift is repaired in place.
-        leeway.replace_on = &[];
-        compare(
-            &goal.kind.schema,
-            Sides { desired, applied: &object.memory(goal.kind), live: &object.record.reported },
-            leeway,
-        )
-    }
-
-    fn has_consent(&self, goal: &Goal<'_>, object: Uuid) -> bool {
-        goal.task.consent.contains(&if object == self.step.id { Uuid::nil() } else { object })
-    }
-
-    /// Refuses an update that the type forbids, or that destroys data without consent.
-    fn permit(&self, goal: &Goal<'_>, object: &CloudObject, comparison: &Comparison) -> Flow<()> {
-        let dropped = paths(comparison, |difference| difference.drops_data);
-        if !dropped.is_empty() && !self.has_consent(goal, object.id) {
-            return Err(self.consent_required(&format!("the update would drop {}", listed(&dropped))));
-        }
-        let mut review = Review::default();
-        if let Some(judge) = goal.kind.review.filter(|_| !comparison.differences.is_empty()) {
-            let before = goal.kind.schema.with_defaults(object.record.reported.clone());
-            judge(Transition { before: &before, after: Some(&comparison.target) }, &mut review);
-        }
-        let faults = review.refusals.into_iter().map(|(path, reason)| Fault::new(path, reason)).collect_vec();
-        if faults.is_empty() { Ok(()) } else { Err(invalid(&faults)) }
-    }
-
-    /// Deletes an object to make way for a new one, which only drift or a value that was not known calls for.
-    async fn replace_unplanned(&mut self, goal: &Goal<'_>, object: Uuid, reason: String) -> Flow<Option<Success>> {
-        if object == self.step.id || !self.has_consent(goal, object) || goal.options.retain_on_delete {
-            return Err(self.consent_required(&format!("it has to be replaced, since {reason}")));
-        }
-        self.progress.deleting = Some(object);
-        self.delete(object, goal.options).await.map(|()| None)
-    }
-
-    pub(super) fn consent_required(&self, what: &str) -> Stop {
-        failure(
-            "ConsentRequired",
-            format!("{what}; to go ahead, send the write again with `allowDestroy={}`", self.step.name),
-        )
-    }
-
-    /// Records the goal as applied. What the cloud still holds otherwise is drift.
-    fn settle(&mut self, goal: &Goal<'_>, mut object: CloudObject, desired: Value, live: &Live) -> Success {
-        let record = &mut object.record;
-        record.applied = hold_ignored(desired, &record.applied, &goal.options.ignore_changes);
-        record.attempted = None;
-        record.confirmed = true;
-        record.uses = goal.task.references.values().copied().collect();
-        let drift = drift::measure(goal.kind, goal.options, &mut object, live).drift;
-        if !drift.is_empty() && !goal.task.correcting {
-            let paths = drift.iter().map(|entry| &entry.path).collect_vec();
-            self.progress
-                .warnings
-                .push(format!("the cloud took the write, but reports other values for {}", listed(&paths)));
-        }
-        let converged = Some(object.id);
-        self.put(object);
-        Success { converged, drift: Some(drift) }
-    }
-}
-
-fn paths(comparison: &Comparison, test: impl Fn(&Difference) -> bool) -> Vec<String> {
-    comparison
-        .differences
-        .iter()
-        .filter(|difference| test(difference))
-        .map(|difference| difference.path.to_string())
-        .collect()
 }
 
 fn already_exists(live: &Live) -> Stop {

@@ -11,6 +11,7 @@ mod lease;
 mod outcome;
 mod progress;
 mod retire;
+mod update;
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;

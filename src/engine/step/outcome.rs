@@ -95,14 +95,14 @@ impl Run<'_> {
         self.end(StepState::Cancelled, Success::default()).await
     }
 
-    /// After a create that did not succeed, finds out whether it left anything. If it left nothing, there is nothing
+    /// After a create or import that did not succeed, finds out whether it left anything. If it left nothing, there is nothing
     /// for a corrected document to replace. In any doubt the object stays tracked.
     async fn take_stock(&mut self) -> Result<(), StoreError> {
         if !self.progress.begun.contains(&self.step.id) {
             return Ok(());
         }
         self.load().await?;
-        let unsure = self.object(self.step.id).filter(|object| !object.record.confirmed && !object.record.imported);
+        let unsure = self.object(self.step.id).filter(|object| !object.record.confirmed);
         let Some((mut object, kind)) =
             unsure.and_then(|object| Some((object.clone(), self.engine.catalogue.resource(&object.kind)?)))
         else {
@@ -111,6 +111,13 @@ impl Run<'_> {
         let taken = self.progress.written.contains(&object.id);
         let under_way = self.progress.error.as_ref().is_some_and(|error| error.code == "Timeout") && taken;
         let may_arrive = object.unanswered_for(Utc::now()).is_some() || under_way;
+        if object.record.imported {
+            // A refused import leaves the resource as much a stranger's as it was.
+            if !taken && !may_arrive {
+                self.forget(object.id);
+            }
+            return Ok(());
+        }
         let Ok(live) = self.look(kind, &object, &object.record.applied).await else { return Ok(()) };
         // Without a tag, what exists after a refused create is most likely the reason for the refusal.
         let ours = live.filter(|live| {
@@ -144,7 +151,12 @@ impl Run<'_> {
     async fn end(&mut self, state: StepState, success: Success) -> Result<bool, StoreError> {
         let changes = match state {
             StepState::Succeeded => false,
-            StepState::Failed => self.step.task != Task::Check,
+            StepState::Failed => match &self.step.task {
+                Task::Check => false,
+                // What was applied still stands, and the next sweep tries the correction again.
+                Task::Converge(task) if task.correcting => self.objects.iter().all(|object| object.id == self.step.id),
+                _ => true,
+            },
             _ => self.step.action != Action::None,
         };
         let mut warnings = Vec::new();
@@ -155,12 +167,31 @@ impl Run<'_> {
             );
         }
         let events = self.events(state, &success);
-        let ending =
-            Ending { state, converged: success.converged, unsettles: changes, drift: success.drift, warnings, events };
+        let action = self.action_taken();
+        let ending = Ending {
+            state,
+            action,
+            converged: success.converged,
+            unsettles: changes,
+            drift: success.drift,
+            warnings,
+            events,
+        };
         let stored = self.save(Next::End(ending), self.progress.lane.is_some()).await?;
-        let labels = [("action", self.step.action.as_str()), ("state", state.as_str())];
+        let labels = [("action", action.as_str()), ("state", state.as_str())];
         metrics::counter!("fleetplane_steps_total", &labels).increment(u64::from(stored));
         Ok(stored)
+    }
+
+    /// A step that finds drift does more than its plan said.
+    fn action_taken(&self) -> Action {
+        let written = &self.progress.written;
+        match self.step.action {
+            Action::None | Action::Update if self.progress.deleting.is_some() && !written.is_empty() => Action::Replace,
+            Action::None | Action::Update if written.contains(&self.step.id) => Action::Create,
+            Action::None if !written.is_empty() => Action::Update,
+            planned => planned,
+        }
     }
 
     fn events(&self, state: StepState, success: &Success) -> Vec<NewEvent> {

@@ -32,15 +32,11 @@ impl Run<'_> {
         while let Some(mut object) = self.object(id).cloned() {
             let kind = self.kind(&object.kind)?;
             self.progress.allow(options.timeouts.delete.unwrap_or(kind.timeout));
-            let inputs = kind.schema.with_defaults(object.record.applied.clone());
-            self.enter_lane(kind, &object, &inputs).await?;
-            match self.look(kind, &object, &inputs).await? {
+            self.enter_lane(kind, &object).await?;
+            match self.look(kind, &object, &object.record.applied).await? {
                 None => self.confirm_gone(&mut object)?,
-                Some(live) if !object.owns(kind, &live) => {
-                    self.progress.warnings.push(format!(
-                        "{} is no longer the resource that Fleetplane made, and was left alone",
-                        live.id
-                    ));
+                Some(live) if !object.owns(kind, &live) || !object.has_taken_over(&live) => {
+                    self.progress.warnings.push(format!("{} is not Fleetplane's, and was left alone", live.id));
                     self.forget(id);
                 }
                 Some(live) => self.take_down(kind, object, &live).await?,
@@ -68,7 +64,7 @@ impl Run<'_> {
             return Err(self.wait_for_cloud(&object));
         }
         let driver = self.session(object.connection.as_deref())?.driver(kind.token)?;
-        let target = object.target(kind, &object.record.applied);
+        let target = object.target(kind, &object.memory(kind));
         let Some(write) = self.next_write(&mut object, driver.delete(&target, live)?) else {
             if kind.cloud.is_none() {
                 self.forget(object.id);

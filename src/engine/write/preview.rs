@@ -88,11 +88,18 @@ impl Draft<'_> {
 
     async fn read_importable(&self, imports: Vec<CloudObject>) -> Result<HashMap<String, Value>, Error> {
         let mut lives = self.read(imports.iter()).await?;
-        let found = imports.into_iter().filter_map(|mut object| {
-            object.observe(self.engine.catalogue.resource(&object.kind)?, &lives.remove(&object.id)??);
-            Some((object.cloud_id?, object.record.reported))
-        });
-        Ok(found.collect())
+        let mut found = HashMap::new();
+        for mut object in imports {
+            if let (Some(kind), Some(Some(live))) =
+                (self.engine.catalogue.resource(&object.kind), lives.remove(&object.id))
+            {
+                // What is a secret to the resource that has it now stays one.
+                object.record.reported = self.engine.stacks.owner_of(&live).await?.unwrap_or_default().reported;
+                object.observe(kind, &live);
+                found.extend(object.cloud_id.map(|id| (id, object.record.reported)));
+            }
+        }
+        Ok(found)
     }
 
     /// Reads each type through each connection at once.

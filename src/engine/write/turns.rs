@@ -8,11 +8,14 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 use tokio::sync::RwLock;
 
+type Turn = RwLock<()>;
+
+/// By project and stack.
 #[derive(Default)]
-pub struct Turns(Mutex<HashMap<(String, String), Weak<RwLock<()>>>>);
+pub struct Turns(Mutex<HashMap<(String, String), Weak<Turn>>>);
 
 impl Turns {
-    pub fn of(&self, project: &str, stack: &str) -> Arc<RwLock<()>> {
+    pub fn of(&self, project: &str, stack: &str) -> Arc<Turn> {
         let mut turns = self.0.lock();
         if turns.len() == turns.capacity() {
             turns.retain(|_, turn| turn.strong_count() > 0);

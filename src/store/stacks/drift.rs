@@ -37,6 +37,14 @@ pub struct Finding {
     pub event: Option<NewEvent>,
 }
 
+/// A cloud resource that has the ownership tag, and is none of the objects that were swept.
+pub struct Stray {
+    pub cloud_id: String,
+    /// The object that its tag names, unless that was swept and so is another.
+    pub may_be: Option<Uuid>,
+    pub event: NewEvent,
+}
+
 impl Stacks {
     /// Claims an account that is due a sweep, for this server alone. An account's clock starts when it is first seen.
     pub async fn claim_sweep(&self, interval: Duration) -> Result<Option<String>, StoreError> {
@@ -63,11 +71,12 @@ impl Stacks {
         Ok(())
     }
 
-    /// The account's connections that have cloud objects, by project and name.
+    /// The account's connections that have cloud objects to sweep, by project and name.
     pub async fn connections_in_use(&self, account: &str) -> Result<Vec<(String, String)>, StoreError> {
         let query = sqlx::query_as(
             "select project, name from connections c where account = $1
-               and exists (select from cloud_objects where project = c.project and connection = c.name)",
+               and exists (select from cloud_objects where project = c.project and connection = c.name)
+               and exists (select from stacks where project = c.project and drift_policy <> 'off')",
         );
         Ok(query.bind(account).fetch_all(self.store.pool()).await?)
     }
@@ -124,27 +133,29 @@ impl Stacks {
         aftermath.commit(&self.store, transaction).await
     }
 
-    /// Raises each event, once ever, if no cloud object has the ID that its owner tag gives.
-    pub async fn report_strays(&self, project: &str, strays: Vec<(String, NewEvent)>) -> Result<(), StoreError> {
+    /// Raises each event, once ever, unless the stray turns out to be a cloud object that the sweep left out.
+    pub async fn report_strays(&self, project: &str, strays: Vec<Stray>) -> Result<(), StoreError> {
         if strays.is_empty() {
             return Ok(());
         }
         let mut transaction = self.store.pool().begin().await?;
         let new: Vec<(String,)> = sqlx::query_as(
-            "insert into strays (project, owner)
-             select $1, owner from unnest($2::text[], $3::uuid[]) as s (owner, object)
+            "insert into strays (project, cloud_id)
+             select $1, cloud_id from unnest($2::text[], $3::uuid[]) as s (cloud_id, object)
              where (select id from cloud_objects where id = s.object) is null
-             on conflict do nothing returning owner",
+             on conflict do nothing returning cloud_id",
         )
         .bind(project)
-        .column(&strays, |(owner, _)| owner.as_str())
-        .column(&strays, |(owner, _)| owner.parse::<Uuid>().ok())
+        .column(&strays, |stray| stray.cloud_id.as_str())
+        .column(&strays, |stray| stray.may_be)
         .fetch_all(&mut *transaction)
         .await?;
 
-        let new: HashSet<_> = new.into_iter().map(|(owner,)| owner).collect();
+        let new: HashSet<_> = new.into_iter().map(|(cloud_id,)| cloud_id).collect();
         let mut aftermath = Aftermath::default();
-        aftermath.events.extend(strays.into_iter().filter(|(owner, _)| new.contains(owner)).map(|(_, event)| event));
+        aftermath
+            .events
+            .extend(strays.into_iter().filter(|stray| new.contains(&stray.cloud_id)).map(|stray| stray.event));
         aftermath.commit(&self.store, transaction).await
     }
 }

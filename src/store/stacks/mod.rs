@@ -23,7 +23,7 @@ use sqlx::{Encode, Postgres, Type};
 use uuid::Uuid;
 
 pub use accept::{Acceptance, Accepted, ResourceWrite};
-pub use drift::{Finding, Swept};
+pub use drift::{Finding, Stray, Swept};
 pub use heads::{Head, Settings, StackRow};
 pub use inventory::{ResourceFilter, ResourceRow};
 pub use operations::{OperationFilter, prune_operations};

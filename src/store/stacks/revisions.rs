@@ -10,7 +10,8 @@ use crate::document::{Definition, Document};
 use crate::model::stack::Revision;
 use crate::store::StoreError;
 
-type Sealed = Vec<u8>;
+/// The frame, and the definitions by name.
+type SealedDocument = (Option<Vec<u8>>, Vec<(String, Vec<u8>)>);
 
 impl Stacks {
     /// Newest first, from revision `from` down.
@@ -35,7 +36,7 @@ impl Stacks {
     }
 
     pub async fn document(&self, stack: Uuid, revision: i32) -> Result<Option<Document>, StoreError> {
-        let row: Option<(Option<Sealed>, Vec<(String, Sealed)>)> = sqlx::query_as(
+        let row: Option<SealedDocument> = sqlx::query_as(
             "select (select sealed_frame from revisions where stack_id = $1 and number = r.frame_revision),
                     array(select (name, sealed) from definitions
                           where stack_id = $1 and revision <= $2 and (until_revision is null or until_revision > $2))

@@ -185,6 +185,7 @@ async fn restate_resources(transaction: &mut PgConnection, resources: &[Uuid]) -
     sqlx::query(
         "with derived as materialized (
              select r.id, r.state as was, not r.declared and open.count = 0 and objects.count = 0 as gone,
+                    not r.unsettled and open.count = 0 and objects.count > 1 as half_replaced,
                     coalesce(open.state,
                              case when r.error is not null then 'failed' when objects.current then 'ready' else 'pending' end)
                         as state
@@ -209,7 +210,8 @@ async fn restate_resources(transaction: &mut PgConnection, resources: &[Uuid]) -
          ), targets as (
              delete from links where target = any((select ids from gone)::uuid[])
          )
-         update resources r set state = d.state from derived d where r.id = d.id and not d.gone and d.state <> d.was",
+         update resources r set state = d.state, unsettled = r.unsettled or d.half_replaced
+         from derived d where r.id = d.id and not d.gone and (d.state <> d.was or d.half_replaced)",
     )
     .bind(resources.iter().copied().unique().collect_vec())
     .execute(transaction)

@@ -110,6 +110,8 @@ pub enum Next {
 
 pub struct Ending {
     pub state: StepState,
+    /// What it did, which may be more than was planned.
+    pub action: Action,
     /// The object that references read from now on. It clears the resource's error.
     pub converged: Option<Uuid>,
     /// Whether it leaves a change undone.
@@ -263,12 +265,14 @@ pub(super) async fn save(store: &Store, saves: &[Save]) -> Result<Vec<bool>, Sto
 async fn update_steps(transaction: &mut PgConnection, saves: &[Save]) -> sqlx::Result<Vec<(i64, i32)>> {
     sqlx::query_as(
         "update steps s
-         set state = u.state, sealed_progress = u.progress, error = u.error::json, awaited_lane = md5(u.lane),
+         set state = u.state, action = coalesce(u.action, s.action),
+             sealed_progress = u.progress, error = u.error::json, awaited_lane = md5(u.lane),
              leased_until = now() + make_interval(secs => u.lease),
              turn = s.turn + (u.lease is null)::integer, begun = s.begun or u.intends_write,
              finished_at = case when u.state <> 'running' then now() end
-         from unnest($1::uuid[], $2::integer[], $3::text[], $4::bytea[], $5::text[], $6::text[], $7::float8[], $8::boolean[])
-              with ordinality as u (id, fence, state, progress, error, lane, lease, intends_write, ordinal)
+         from unnest($1::uuid[], $2::integer[], $3::text[], $4::bytea[], $5::text[], $6::text[], $7::float8[], $8::boolean[],
+                     $9::text[])
+              with ordinality as u (id, fence, state, progress, error, lane, lease, intends_write, action, ordinal)
          where s.id = u.id and s.fence = u.fence and s.leased_until is not null
            and not (u.intends_write and (select cancelled from operations where id = s.operation_id))
          returning u.ordinal, s.turn",
@@ -281,6 +285,7 @@ async fn update_steps(transaction: &mut PgConnection, saves: &[Save]) -> sqlx::R
     .column(saves, |save| if let Next::Sleep { awaited_lane, .. } = &save.next { awaited_lane.as_deref() } else { None })
     .column(saves, |save| if let Next::Hold { lease, .. } = save.next { Some(lease.as_secs_f64()) } else { None })
     .column(saves, |save| matches!(save.next, Next::Hold { intends_write: true, .. }))
+    .column(saves, |save| save.ending().map(|ending| ending.action.as_str()))
     .fetch_all(transaction)
     .await
 }

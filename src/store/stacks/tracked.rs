@@ -9,9 +9,9 @@ use sqlx::FromRow;
 use uuid::Uuid;
 
 use super::Stacks;
-use crate::model::Catalogue;
 use crate::model::stack::Drift;
-use crate::plan::tracked::{CloudObject, OpenStep, Tracked};
+use crate::model::{Catalogue, Live};
+use crate::plan::tracked::{CloudObject, OpenStep, Record, Tracked};
 use crate::store::{Store, StoreError};
 
 /// Expands to a query of the [`TrackedRow`]s that meet a condition on `resources r`.
@@ -122,17 +122,29 @@ impl Stacks {
         fetch(&self.store, query.bind(stack).bind(names)).await
     }
 
-    /// A resource, the resources that refer to it, all that any of these refer to, and the `others`.
+    /// A resource, the resources that refer to it, all that any of these refer to, the `others`, and those
+    /// that are leaving the stack, whose cloud names may be wanted.
     pub async fn neighbourhood(&self, stack: Uuid, name: &str, others: &[&str]) -> Result<Vec<Tracked>, StoreError> {
         let query = sqlx::query_as(select_tracked!(
             "r.id = any(array(
                 with own as (select id from resources where stack_id = $1 and name = $2),
                      users as (select id as source from own union all select source from own join links on target = own.id)
                 select id from resources where stack_id = $1 and name = any($3)
+                union select id from resources where stack_id = $1 and not declared
                 union select source from users
                 union select links.target from users join links using (source)))"
         ));
         fetch(&self.store, query.bind(stack).bind(name).bind(others)).await
+    }
+
+    /// The record of the cloud object, in any project, whose ownership tag `live` carries.
+    pub async fn owner_of(&self, live: &Live) -> Result<Option<Record>, StoreError> {
+        let Some(object) = live.owner.as_ref().and_then(|owner| owner.parse::<Uuid>().ok()) else { return Ok(None) };
+        let query = sqlx::query_scalar("select sealed from cloud_objects where id = $1").bind(object);
+        let sealed: Option<Vec<u8>> = query.fetch_optional(self.store.pool()).await?;
+        // A copy of an object has its tag too, but not its lasting identity.
+        let record: Option<Record> = sealed.map(|sealed| self.store.open(&sealed)).transpose()?;
+        Ok(record.filter(|record| record.uid.is_none() || record.uid == live.uid))
     }
 
     /// Whether any resource or cloud object of the project depends on the connection.

@@ -168,3 +168,20 @@ async fn a_service_takes_only_its_own_variants_properties() {
     properties(&mut document, "store")["properties"]["partitionDescription"]["lowKey"] = json!(i64::MAX);
     assert_invalid(&app, &document, "highKey", "at least `lowKey`").await;
 }
+
+#[tokio::test]
+async fn a_node_type_that_somebody_else_added_is_never_deleted() {
+    let app = App::start().await;
+    app.apply("main", fabric(&["a", "b"])).await;
+    let (theirs, ours) = (format!("{}/nodeTypes/hand", cluster_id()), format!("{}/nodeTypes/b", cluster_id()));
+    app.cloud
+        .plant(&theirs, app.cloud.body(&ours).await.map(|body| json!({"properties": body["properties"]})).unwrap())
+        .await;
+
+    app.apply("main", fabric(&["a", "b"])).await;
+    app.apply("main?allowDestroy=cluster", fabric(&["a"])).await;
+    let destroy = app.delete("stacks/main?wait=60").await.ended("failed");
+
+    assert_eq!(destroy["error"]["code"], "NotEmpty");
+    assert_eq!((app.cloud.body(&theirs).await.is_some(), app.cloud.body(&ours).await.is_some()), (true, false));
+}

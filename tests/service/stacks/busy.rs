@@ -163,3 +163,53 @@ async fn writes_to_one_stack_through_two_servers_all_count() {
     let document = app.get("stacks/main/revisions/21").await.expect(200)["document"].take();
     assert_eq!((document["resources"].as_object().unwrap().len(), app.cloud_names().await.len()), (22, 22));
 }
+
+#[tokio::test]
+async fn a_cancelled_replacement_leaves_the_stack_failed_until_the_old_object_is_gone() {
+    let app = App::start().await;
+    app.apply("main", fleet()).await;
+    app.slow_cloud().await;
+    let renamed = setting(&fleet(), "set", json!({"name": "next"}));
+    let operation = app.put("stacks/main?allowDestroy=set", &renamed).await.expect(202);
+    app.until_cloud_has("next").await;
+
+    app.cancel(&operation).await.expect(202);
+    app.finish(&operation, "cancelled").await;
+
+    assert_eq!((app.cloud_names().await.len(), &app.get("stacks/main").await.json["state"]), (3, &json!("failed")));
+    app.quick_cloud().await;
+    app.apply("main?allowDestroy=set", &renamed).await;
+    assert_eq!((app.cloud_names().await.len(), &app.get("stacks/main").await.json["state"]), (2, &json!("ready")));
+}
+
+#[tokio::test]
+async fn a_new_resource_waits_for_its_cloud_name_to_be_vacated() {
+    let app = App::api_only().await;
+    let worker = app.worker().await;
+    app.apply("main", fleet()).await;
+    worker.stop().await;
+    app.delete("stacks/main/resources/set").await.expect(202);
+    let heir = app.put("stacks/main/resources/heir", empty_set("web")).await.expect(202);
+
+    let _worker = app.worker().await;
+
+    app.finish(&heir, "succeeded").await;
+}
+
+#[tokio::test]
+async fn additions_side_by_side_get_a_revision_each_and_one_name_is_added_once() {
+    let app = App::api_only().await;
+    app.put("stacks/main", fleet()).await.expect(202);
+    let add = async |index: usize| {
+        let name = format!("s{}", index / 2);
+        app.put(&format!("stacks/main/resources/{name}"), empty_set(&name)).header("If-None-Match", "*").await
+    };
+
+    let replies = futures::future::join_all((0..16).map(add)).await;
+
+    let mut revisions: Vec<_> = replies.iter().filter_map(|reply| reply.json["revision"].as_u64()).collect();
+    revisions.sort_unstable();
+    assert_eq!(revisions, Vec::from_iter(2..=9));
+    assert_eq!(replies.iter().filter(|reply| reply.status == 412).count(), 8);
+    assert_eq!(app.get("stacks/main").await.json["resourceCount"], 10);
+}

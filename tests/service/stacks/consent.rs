@@ -149,6 +149,16 @@ async fn retain_forgets_without_calling_the_cloud() {
 }
 
 #[tokio::test]
+async fn a_write_with_retain_forgets_what_has_left_the_document() {
+    let app = App::start().await;
+    app.apply("main", fleet()).await;
+
+    app.apply("main?retain=true", with(&fleet(), "set", Value::Null)).await;
+
+    assert_eq!((app.list("resources").await.len(), app.cloud_names().await.len()), (1, 2));
+}
+
+#[tokio::test]
 async fn dropping_a_data_disk_needs_consent_and_scaling_in_only_warns() {
     let app = App::start().await;
     let disk = |lun| json!({"lun": lun, "diskSizeGb": 32, "caching": "None", "storageAccountType": "Premium_LRS"});
@@ -207,7 +217,8 @@ async fn a_replacement_that_only_drift_calls_for_stops_for_consent() {
     assert_eq!(outcomes(&operation), ["group succeeded", "set failed ConsentRequired"]);
     assert_eq!(app.changes(&fleet()).await, ["set replace"]);
 
-    app.apply("main?allowDestroy=set", fleet()).await;
+    let replaced = app.apply("main?allowDestroy=set", fleet()).await;
+    assert_eq!(summary(&replaced["steps"], &["resource", "action"]), ["group none", "set replace"]);
     assert_eq!(app.cloud.body(&set_id("web")).await.unwrap()["properties"]["platformFaultDomainCount"], 1);
 }
 

@@ -37,7 +37,9 @@ async fn a_refresh_reports_declared_properties_and_the_same_document_repairs_the
     assert_eq!(app.list("events?type=resource.drifted").await.len(), 1);
     assert!(app.cloud.writes().await.is_empty());
 
-    assert_eq!(app.apply("main", machines()).await["revision"], 1);
+    let repair = app.apply("main", machines()).await;
+    assert_eq!(summary(&repair["steps"], &["action"]), ["none", "none", "none", "update"]);
+    assert!(repair["revision"] == 1 && repair["warnings"].to_string().contains("from 7 to 2"));
     let body = app.cloud.body(&set_id("web")).await.unwrap();
     assert_eq!((&body["sku"]["capacity"], &body["tags"]["policy"]), (&json!(2), &json!("added")));
     assert_eq!(app.get("stacks/main").await.json["drifted"], false);
@@ -120,4 +122,46 @@ async fn a_fixed_property_that_was_never_declared_replaces_nothing_whatever_its_
 
     app.assert_at_rest(&fleet()).await;
     app.assert_at_rest(&setting(&fleet(), "set", json!({"upgradeMode": "Automatic"}))).await;
+}
+
+#[tokio::test]
+async fn a_secret_that_the_document_drops_and_the_cloud_keeps_stays_masked() {
+    let app = App::start().await;
+    let ignoring = with(&fleet(), "set", json!({"options": {"ignoreChanges": ["tags"]}}));
+    app.apply("main", setting(&ignoring, "set", json!({"tags": {"key": {"fn::secret": "hush-hush"}}}))).await;
+
+    app.apply("main", &ignoring).await;
+    app.refresh().await;
+
+    assert!(!app.status("set").await.to_string().contains("hush-hush"));
+}
+
+#[tokio::test]
+async fn an_ignored_parent_does_not_move_a_step_between_lanes() {
+    let app = App::start().await;
+    let vpc = json!({"type": "alicloud:vpc:Network", "properties": {"cidrBlock": "172.16.0.0/16"}});
+    let document = |parent: &str| {
+        let properties = json!({"vpcId": format!("${{{parent}.id}}"), "tags": {"parent": parent}});
+        let group = json!({"type": "alicloud:ecs:SecurityGroup", "properties": properties, "options": {"ignoreChanges": ["vpcId"]}});
+        json!({"resources": {"a": vpc, "b": vpc, "group": group}})
+    };
+    app.apply("main", document("a")).await;
+
+    app.apply("main", document("b")).await;
+
+    assert_eq!(app.status("group").await["outputs"]["tags"]["parent"], "b");
+}
+
+#[tokio::test]
+async fn the_users_of_something_that_is_gone_follow_it_to_its_new_id() {
+    let app = App::start().await;
+    let vpc = json!({"type": "alicloud:vpc:Network", "properties": {"cidrBlock": "172.16.0.0/16"}});
+    app.apply("main", with(&setting(&fleet(), "set", json!({"tags": {"peer": "${vpc.id}"}})), "vpc", vpc.clone()))
+        .await;
+    app.cloud.remove(app.status("vpc").await["cloudId"].as_str().unwrap()).await;
+    app.refresh().await;
+
+    app.put("stacks/main/resources/vpc?wait=60", vpc).await.ended("succeeded");
+
+    assert_eq!(app.cloud.body(&set_id("web")).await.unwrap()["tags"]["peer"], app.status("vpc").await["cloudId"]);
 }

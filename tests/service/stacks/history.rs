@@ -82,3 +82,17 @@ async fn a_new_project_does_not_inherit_the_operations_of_a_deleted_namesake() {
 
     assert!(app.project("tenant").await.list("operations").await.is_empty());
 }
+
+#[tokio::test]
+async fn a_rollback_across_a_rename_destroys_nothing() {
+    let app = App::start().await;
+    app.apply("main", fleet()).await;
+    let renamed = edited(empty_set("web"), json!({"options": {"aliases": ["set"]}}));
+    app.apply("main", with(&with(&fleet(), "set", Value::Null), "pool", renamed)).await;
+    app.cloud.forget_requests().await;
+
+    app.post("stacks/main/rollback?wait=60", json!({"revision": 1})).await.ended("succeeded");
+
+    assert_eq!(app.status("set").await["cloudId"], set_id("web"));
+    assert!(app.cloud.writes().await.is_empty());
+}

@@ -77,3 +77,80 @@ async fn a_described_resource_can_be_sent_as_it_is_and_given_its_password_later(
     assert_eq!(app.cloud.body(&set_id("web")).await.unwrap()["tags"]["price"], "${5}");
     app.get(&format!("describe?id={}", set_id("absent"))).await.refused(404, "NotFound");
 }
+
+#[tokio::test]
+async fn a_refused_import_is_not_ours_to_delete() {
+    let app = App::start().await;
+    app.cloud.plant(&group_id(), json!({"location": "westeurope"})).await;
+    app.cloud
+        .fault(json!({"method": "PATCH", "contains": "web-rg", "effect": "status", "status": 403, "times": 1}))
+        .await;
+    let group = edited(fleet()["resources"]["group"].take(), json!({"options": {"import": group_id()}}));
+    app.put("stacks/main/resources/group?wait=60", group).await.ended("failed");
+
+    app.destroy("main").await;
+
+    assert_eq!(app.cloud_names().await, ["web-rg"]);
+}
+
+#[tokio::test]
+async fn a_retried_update_of_an_import_does_not_take_its_new_password_for_a_change() {
+    let app = App::start().await;
+    let document = abandoned(&app).await;
+    let no_password = json!({"osProfile": {"linuxConfiguration": {"adminPassword": null}}});
+    app.apply("main", setting(&document, "set", no_password)).await;
+    app.cloud
+        .fault(json!({"contains": "ScaleSets/web", "method": "PATCH", "effect": "status", "status": 503, "times": 1}))
+        .await;
+    app.cloud
+        .fault(json!({"contains": "ScaleSets/web", "method": "PUT", "effect": "status", "status": 503, "times": 1}))
+        .await;
+
+    app.apply("main?allowDestroy=*", setting(&document, "set", json!({"instances": 3}))).await;
+
+    assert!(app.write_log().await.iter().all(|write| !write.starts_with("DELETE")));
+}
+
+#[tokio::test]
+async fn a_replacement_may_be_by_something_that_exists() {
+    let app = App::start().await;
+    app.apply("main", with(&fleet(), "other", empty_set("other"))).await;
+    app.delete("stacks/main/resources/other?wait=60&retain=true").await.ended("succeeded");
+    let renamed = setting(&fleet(), "set", json!({"name": "other"}));
+    assert_eq!(
+        app.put("stacks/main?wait=60&allowDestroy=set", &renamed).await.ended("failed")["error"]["code"],
+        "AlreadyExists"
+    );
+
+    app.apply("main?allowDestroy=set", with(&renamed, "set", json!({"options": {"import": set_id("other")}}))).await;
+
+    assert_eq!(app.cloud_names().await, ["other", "web-rg"]);
+}
+
+#[tokio::test]
+async fn another_spelling_of_an_id_does_not_give_its_object_a_second_owner() {
+    let app = App::start().await;
+    let guid = "11111111-1111-4111-8111-111111111111";
+    let properties = json!({"name": "keys", "location": "us-west1", "tenantId": guid, "applicationId": guid});
+    let client = json!({"type": "gcp:container:AzureClient", "properties": properties});
+    app.put("stacks/main/resources/client?wait=60", &client).await.ended("succeeded");
+
+    let by_number = edited(client, json!({"options": {"import": "123456789012/us-west1/keys"}}));
+    let operation = app.put("stacks/other/resources/client?wait=60", by_number).await.ended("failed");
+
+    assert_eq!(operation["error"]["code"], "AlreadyManaged");
+}
+
+#[tokio::test]
+async fn what_is_a_secret_to_its_owner_is_not_described() {
+    let app = App::start().await;
+    app.apply("main", setting(&fleet(), "group", json!({"tags": {"key": {"fn::secret": "hush-hush"}, "team": "web"}})))
+        .await;
+
+    let described = app.get(&format!("describe?id={}", group_id())).await.expect(200);
+    let importing = edited(described.clone(), json!({"properties": {"tags": {"key": "guess"}}}));
+    let plan = app.plan("other", json!({"resources": {"group": importing}})).await;
+
+    assert_eq!(described["properties"]["tags"], json!({"team": "web"}));
+    assert_eq!(summary(&plan["changes"][0]["diff"], &["path", "before"]), ["tags.key [secret]"]);
+}

@@ -15,7 +15,7 @@ use crate::clouds::azure::kind::{ArmType, Hooks};
 use crate::clouds::azure::properties::{resource_id, segment};
 use crate::clouds::wire::{at, items_at, put, take, text_at, under};
 use crate::model::schema::*;
-use crate::model::{CloudError, Health, Instance, Json, Live, Naming, Purpose, Target, Write};
+use crate::model::{CloudError, Health, Instance, Json, Live, Naming, Object, Purpose, Target, Write};
 
 const LONGEST_NAME: usize = 23;
 const FEWEST_STANDARD_NODES: i64 = 5;
@@ -233,8 +233,16 @@ impl Hooks for Cluster {
         Ok(own.into_iter().chain(node_types::writes(edit)?).collect())
     }
 
-    async fn contents(&self, arm: &Arm, _target: &Target, live: &Live) -> Result<Vec<String>, CloudError> {
-        ids_under(arm, &live.id, &["applications", "applicationTypes"]).await
+    async fn contents(&self, arm: &Arm, target: &Target, live: &Live) -> Result<Vec<String>, CloudError> {
+        let names = |properties: &Object| {
+            let node_types = properties.get("nodeTypes").and_then(Json::as_array).into_iter().flatten();
+            node_types.filter_map(|node_type| node_type["name"].as_str()).map(str::to_lowercase).collect::<Vec<_>>()
+        };
+        let declared = names(&target.inputs());
+        let foreign = names(&live.properties).into_iter().filter(|name| !declared.contains(name));
+        let mut contents = ids_under(arm, &live.id, &["applications", "applicationTypes"]).await?;
+        contents.extend(foreign.map(|name| format!("{}/nodeTypes/{name}", live.id)));
+        Ok(contents)
     }
 
     async fn instances(&self, arm: &Arm, id: &str) -> Result<Option<Vec<Instance>>, CloudError> {

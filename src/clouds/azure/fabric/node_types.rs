@@ -100,7 +100,7 @@ pub fn property() -> Property {
     }
     blocks(NODE_TYPES, NODE_TYPE.properties.iter().cloned())
         .keyed_by("name")
-        .holds_data()
+        .holds_resources()
         .terraform(&["node_type"])
         .rule("ephemeralPortRange", "must hold at least 255 ports", |node_type| {
             range(node_type, "ephemeralPortRange").is_none_or(|(start, end)| end - start + 1 >= FEWEST_EPHEMERAL_PORTS)
