@@ -21,6 +21,7 @@ create table stacks (
     created_at timestamptz not null default now(),
     unique (project, name)
 ) with (fillfactor = 80);
+create index on stacks (project, name) where labels <> '{}';
 
 create table revisions (
     stack_id uuid not null,
@@ -99,13 +100,15 @@ create table cloud_objects (
     type text not null,
     -- Null until a cloud that picks IDs has answered.
     cloud_id text,
+    -- The cloud's own spelling, where an ID has several.
+    canonical_id text,
     version integer not null default 1,
     sealed bytea not null,
     -- What callers see of it.
     sealed_shown bytea not null
 ) with (toast_tuple_target = 8160);
 alter table cloud_objects alter sealed set storage external, alter sealed_shown set storage external;
-create unique index cloud_objects_have_one_owner on cloud_objects (md5(lower(cloud_id)));
+create unique index cloud_objects_have_one_owner on cloud_objects (md5(lower(coalesce(canonical_id, cloud_id))));
 create index on cloud_objects (resource_id);
 create index on cloud_objects (project, connection, type, id);
 
@@ -127,6 +130,7 @@ create table operations (
 );
 create index on operations (project, id);
 create index on operations (project, stack, id);
+create index on operations (project, id) where finished_at is null;
 create index on operations (stack_id) where finished_at is null;
 
 -- A resource that is replaced has two steps in the operation: one makes the new object, one deletes the old.

@@ -9,6 +9,7 @@ use fleetplane::sandbox::{Options, Sandbox};
 use fleetplane::store::Store;
 use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
+use sqlx::{Connection, Executor, PgConnection};
 use tempfile::TempDir;
 use tokio::process::{Child, Command};
 use tokio::runtime::Runtime;
@@ -63,6 +64,13 @@ impl Rig {
     /// Another server on the same database.
     pub async fn join(&self, arguments: &[&str]) -> anyhow::Result<Child> {
         Ok(serve(&self.postgres, &self.tls, &self.folder, arguments).await?.0)
+    }
+
+    /// Leaves Postgres with log files to reuse, as it has once it has been running a while. A new one stalls every
+    /// writer each time it makes a file.
+    pub async fn checkpoint(&self) -> anyhow::Result<()> {
+        PgConnection::connect(&self.postgres.url("postgres")).await?.execute("checkpoint").await?;
+        Ok(())
     }
 
     pub async fn set_cloud(&self, settings: Value) -> anyhow::Result<()> {

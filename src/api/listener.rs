@@ -64,6 +64,11 @@ async fn accept(
     shutdown: CancellationToken,
 ) -> Result<(), axum::BoxError> {
     stream.set_nodelay(true)?;
+    // Neither protocol's own timeout starts until the peer has said something.
+    let Some(spoke) = shutdown.run_until_cancelled(timeout(IDLE_TIMEOUT, stream.readable())).await else {
+        return Ok(());
+    };
+    spoke??;
     let Some(tls) = tls else { return speak_http(stream, router, watcher).await };
     match shutdown.run_until_cancelled(timeout(HANDSHAKE_TIMEOUT, tls.accept(stream))).await {
         Some(stream) => speak_http(stream??, router, watcher).await,

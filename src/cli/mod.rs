@@ -65,14 +65,21 @@ impl Command {
     }
 }
 
-/// The allocator keeps what a burst made a thread take, until that thread asks it not to.
+/// The allocator keeps what a burst made a thread take, until that thread asks it not to. A thread that goes to sleep
+/// often is being woken often, and would only take the memory again.
 fn give_back_memory() {
-    const EVERY: Duration = Duration::from_secs(3);
-    thread_local!(static LAST: Cell<Instant> = Cell::new(Instant::now()));
-    if LAST.get().elapsed() > EVERY {
-        mimalloc::collect(true);
-        LAST.set(Instant::now());
+    const EVERY: Duration = Duration::from_secs(2);
+    const QUIET_SLEEPS: u32 = 500;
+    thread_local!(static SLEEPS: Cell<(Instant, u32)> = Cell::new((Instant::now(), 0)));
+
+    let (since, count) = SLEEPS.get();
+    if since.elapsed() < EVERY {
+        return SLEEPS.set((since, count + 1));
     }
+    if count < QUIET_SLEEPS {
+        mimalloc::collect(true);
+    }
+    SLEEPS.set((Instant::now(), 0));
 }
 
 pub fn main() -> ExitCode {

@@ -67,6 +67,8 @@ pub struct Parts {
     config: Config,
     sessions: sessions::Sessions,
     turns: write::Turns,
+    /// Each running job holds a clone, so its count is one more than theirs.
+    at_work: Arc<()>,
 }
 
 impl Deref for Engine {
@@ -80,7 +82,16 @@ impl Deref for Engine {
 impl Engine {
     pub fn new(store: Store, catalogue: Arc<Catalogue>, clouds: Arc<Clouds>, config: Config) -> Self {
         let (stacks, sessions) = (Stacks::new(store.clone()), sessions::Sessions::new(clouds.clone()));
-        Self(Arc::new(Parts { stacks, store, catalogue, clouds, config, sessions, turns: write::Turns::default() }))
+        Self(Arc::new(Parts {
+            stacks,
+            store,
+            catalogue,
+            clouds,
+            config,
+            sessions,
+            turns: write::Turns::default(),
+            at_work: Arc::default(),
+        }))
     }
 
     /// Runs steps and sweeps until `shutdown`.

@@ -93,9 +93,10 @@ impl Session {
     }
 
     /// A step's look at one object, by a call that begins after this one does.
-    pub async fn look(&self, kind: &str, target: Target) -> Look {
+    /// A step that is `alone` has nobody to share a call with, and does not wait for one.
+    pub async fn look(&self, kind: &str, target: Target, alone: bool) -> Look {
         let driver = self.driver(kind)?;
-        if self.connection.is_none() {
+        if alone || self.connection.is_none() {
             return observe(&*driver, &[target], Purpose::Step).await.remove(0);
         }
         let share = move |targets: Vec<Target>| {

@@ -122,6 +122,8 @@ pub enum Sighting {
 pub struct Live {
     /// Spelt as [`Addressing::id`](super::Addressing::id) spells it, where that gives one.
     pub id: String,
+    /// The cloud's own spelling, where one object has several that differ by more than letter case.
+    pub canonical_id: Option<String>,
     /// What tells this object from an earlier or later one under the same ID, where the cloud has such a thing.
     pub uid: Option<String>,
     /// The value of [`OWNER_TAG`].

@@ -66,6 +66,7 @@ pub struct Record {
     pub attempted: Option<Value>,
     /// Its properties when the cloud was last read; null until then.
     pub reported: Value,
+    pub canonical_id: Option<String>,
     pub uid: Option<String>,
     pub memo: Json,
     pub capacity: Option<Capacity>,
@@ -187,6 +188,7 @@ impl CloudObject {
         }
         self.cloud_id.get_or_insert_with(|| live.id.clone());
         self.record.reported = reported;
+        self.record.canonical_id = live.canonical_id.clone();
         self.record.uid = live.uid.clone();
         self.record.capacity = live.capacity;
     }

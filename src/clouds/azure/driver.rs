@@ -70,6 +70,7 @@ impl ArmDriver {
             }
         }
         let mut live = Live {
+            canonical_id: None,
             id: id.to_owned(),
             uid: UID_PATHS.iter().find_map(|path| text_at(&body, path)).map(str::to_owned),
             owner: owner_of(&body),

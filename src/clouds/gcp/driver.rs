@@ -69,7 +69,9 @@ impl GkeDriver {
             properties.insert("reconciling".to_owned(), (raw["reconciling"] == true).into());
         }
         let uid = text_at(&raw, "uid").map(str::to_owned);
-        Live { id: name.to_owned(), uid, owner, health: health(&raw), properties, raw, ..Live::default() }
+        // Google answers with the project's number, whichever way it was asked.
+        let canonical_id = raw["name"].as_str().map(str::to_owned);
+        Live { id: name.to_owned(), canonical_id, uid, owner, health: health(&raw), properties, raw, ..Live::default() }
     }
 
     fn body(&self, name: &str, target: &Target, inputs: &Object) -> Json {

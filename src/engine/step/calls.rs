@@ -1,5 +1,6 @@
 //! A step's dealings with the cloud: look, take the lane, send, poll.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use chrono::Utc;
@@ -23,7 +24,8 @@ impl Run<'_> {
         inputs: &Value,
     ) -> Flow<Option<Live>> {
         let session = self.session(object.connection.as_deref())?;
-        Ok(session.look(kind.token, object.target(kind, inputs)).await?)
+        let alone = Arc::strong_count(&self.engine.at_work) <= 2;
+        Ok(session.look(kind.token, object.target(kind, inputs), alone).await?)
     }
 
     /// Has the step look again, up to `times`, before it believes what it has just seen.

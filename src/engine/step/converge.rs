@@ -161,10 +161,6 @@ impl Run<'_> {
             (None, Some(id)) => Err(failure("NotFound", format!("there is nothing to import at {id}"))),
             (None, None) => self.create(goal, object).await,
             (Some(live), Some(_)) => {
-                // The database compares IDs, and Google has two spellings of each.
-                if self.engine.stacks.owner_of(&live).await?.is_some() {
-                    return Err(self.second_owner());
-                }
                 object.record.imported = true;
                 object.record.applied = naming::named_as(kind, goal.inputs.clone(), &live.properties.clone().into());
                 self.update(goal, object, live).await

@@ -77,6 +77,7 @@ struct Run<'a> {
 impl Engine {
     /// Runs one job. It may be dropped at any point, as if the server had died.
     pub async fn run_step(&self, wake: Wake) -> Outcome {
+        let _at_work = self.at_work.clone();
         let lease = Lease::begin(self.config.lease);
         let step = match self.stacks.claim(wake, self.config.lease).await {
             Ok(Claim::Won(step)) => *step,

@@ -11,6 +11,7 @@ use crate::model::stack::Drift;
 use crate::model::{CloudError, ErrorClass, Json, Value};
 
 const SHORTEST_DELAY: Duration = Duration::from_millis(25);
+const FIRST_POLL: Duration = Duration::from_millis(5);
 const FIRST_BACKOFF: Duration = Duration::from_millis(200);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
 const LONGEST_BETWEEN_LOOKS: Duration = Duration::from_secs(15);
@@ -99,7 +100,7 @@ impl Progress {
 
     pub fn poll_delay(&mut self, asked: Duration) -> Duration {
         self.waits += 1;
-        asked.max(grown(SHORTEST_DELAY, 1.5, self.waits).min(LONGEST_BETWEEN_POLLS))
+        asked.max(grown(FIRST_POLL, 2.0, self.waits).min(LONGEST_BETWEEN_POLLS))
     }
 
     pub fn backoff(&mut self, error: &CloudError) -> Duration {

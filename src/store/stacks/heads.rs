@@ -125,7 +125,10 @@ impl Stacks {
     ) -> Result<Vec<Head>, StoreError> {
         let mut query = QueryBuilder::new(concat!("select ", stack_columns!(), " from stacks s where project = "));
         query.push_bind(project).push(" and name > ").push_bind(after.unwrap_or_default());
-        query.push(" and labels @> ").push_bind(Json(labels)).push(" order by name limit ").push_bind(limit);
+        if !labels.is_empty() {
+            query.push(" and labels <> '{}' and labels @> ").push_bind(Json(labels));
+        }
+        query.push(" order by name limit ").push_bind(limit);
         let rows: Vec<StackRow> = query.build_query_as().fetch_all(self.store.pool()).await?;
         rows.into_iter().map(|row| row.open(&self.store)).collect()
     }

@@ -306,12 +306,13 @@ async fn write_objects(transaction: &mut PgConnection, saves: &[&Save]) -> sqlx:
     }
     if !put.is_empty() {
         sqlx::query(
-            "insert into cloud_objects (id, resource_id, project, connection, type, cloud_id, sealed, sealed_shown)
+            "insert into cloud_objects (id, resource_id, project, connection, type, cloud_id, sealed, sealed_shown,
+                                        canonical_id)
              select * from unnest($1::uuid[], $2::uuid[], $3::text[], $4::text[], $5::text[], $6::text[], $7::bytea[],
-                                  $8::bytea[])
+                                  $8::bytea[], $9::text[])
              on conflict (id) do update set connection = excluded.connection, cloud_id = excluded.cloud_id,
                                             sealed = excluded.sealed, sealed_shown = excluded.sealed_shown,
-                                            version = cloud_objects.version + 1",
+                                            canonical_id = excluded.canonical_id, version = cloud_objects.version + 1",
         )
         .column(&put, |(_, object)| object.id)
         .column(&put, |(save, _)| save.resource_id)
@@ -321,6 +322,7 @@ async fn write_objects(transaction: &mut PgConnection, saves: &[&Save]) -> sqlx:
         .column(&put, |(_, object)| object.cloud_id.as_deref())
         .column(&put, |(_, object)| object.record.as_slice())
         .column(&put, |(_, object)| object.shown.as_slice())
+        .column(&put, |(_, object)| object.canonical_id.as_deref())
         .execute(transaction)
         .await?;
     }

@@ -101,6 +101,7 @@ async fn a_new_key_for_the_same_cloud_name_replaces_unless_an_alias_says_it_is_a
         ["group ready", "pool ready"]
     );
 
+    app.apply("main", &renamed).await;
     app.apply("main?allowDestroy=pool", fleet()).await;
     assert_eq!(app.write_log().await, ["DELETE web", "PUT web"]);
 }
