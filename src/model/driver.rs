@@ -110,6 +110,7 @@ impl Target {
 /// Takes [`Driver::observe`]'s findings as they come.
 pub type Report = mpsc::Sender<Sighting>;
 
+#[expect(clippy::large_enum_variant, reason = "nearly every sighting is the large one")]
 pub enum Sighting {
     /// What became of the target at this index.
     Target(usize, Result<Option<Live>, CloudError>),
