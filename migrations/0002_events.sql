@@ -65,6 +65,7 @@ create table events (
     primary key (project, id)
 );
 create index events_of_stack on events (project, stack, id) where stack is not null;
+create index events_of_operation on events (project, operation, id) where operation is not null;
 
 -- One row: the last ID given out. Its lock makes publishers take turns.
 create table event_clock (last_id bigint not null);

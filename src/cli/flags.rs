@@ -14,7 +14,7 @@ use super::server::{Config, Role};
 use crate::api::auth::oidc;
 use crate::store::Store;
 use crate::store::keys::RootKey;
-use crate::store::retention::Retention;
+use crate::store::retention::{Retention, period};
 use crate::{api, engine, webhooks};
 
 // Keys stay text until they are used, because clap would quote one that it cannot parse.
@@ -143,16 +143,6 @@ pub fn address(text: &str) -> Result<SocketAddr, &'static str> {
     text.replacen("localhost:", "127.0.0.1:", 1)
         .parse()
         .map_err(|_| "write an address and port, such as 127.0.0.1:8080")
-}
-
-/// Bounded, so that adding it to a time cannot overflow.
-pub fn period(text: &str) -> anyhow::Result<Duration> {
-    let period = humantime::parse_duration(text)?;
-    ensure!(
-        !period.is_zero() && period <= Duration::from_hours(100 * 366 * 24),
-        "must be above 0 and within 100 years"
-    );
-    Ok(period)
 }
 
 /// An origin as browsers write it: lower case, with no default port and no slash.

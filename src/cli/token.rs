@@ -9,6 +9,7 @@ use super::{flags, print};
 use crate::api::auth;
 use crate::model::access::Role;
 use crate::store::Receipt;
+use crate::store::retention::period;
 use crate::store::tokens::Token;
 
 /// The actor that events name for what these commands do.
@@ -26,7 +27,7 @@ pub struct Args {
     #[arg(long, default_value = "admin")]
     name: String,
     /// How long it lasts.
-    #[arg(long, default_value = "90d", value_name = "TIME", value_parser = flags::period)]
+    #[arg(long, default_value = "90d", value_name = "TIME", value_parser = period)]
     expires_in: Duration,
     /// List the tokens that are in force, and create none.
     #[arg(long, conflicts_with_all = ["role", "name", "expires_in", "revoke"])]

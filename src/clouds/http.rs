@@ -103,7 +103,8 @@ impl Reply {
         }
         serde_json::from_slice(&self.body).map_err(|error| {
             let message = format!("the cloud answered {} with a body that is not JSON: {error}", self.status);
-            CloudError::new(ErrorClass::Transient, "UnreadableReply", message)
+            // The request may well have been carried out.
+            CloudError::new(ErrorClass::Unanswered, "UnreadableReply", message)
         })
     }
 

@@ -6,8 +6,8 @@ use super::{alicloud, azure, gcp, http};
 use crate::model::connection::Settings;
 use crate::model::{Fault, Path};
 
-/// Names the cloud account, whatever the credentials. The port is left out, so that a sandbox is the same account
-/// after a restart.
+/// Names the cloud account. Alibaba's settings do not say whose they are, so there each key counts as an account. The
+/// port is left out, so that a sandbox is the same account after a restart.
 pub fn account_of(settings: &Settings) -> String {
     let (endpoint, home) = match settings {
         Settings::Azure(azure) => (Some(azure::resource_manager(azure)), azure.subscription_id.to_ascii_lowercase()),

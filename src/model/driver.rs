@@ -178,6 +178,8 @@ pub struct Instance {
 pub struct Write {
     /// Names the write within its step, such as `nodeTypes/web`. A step completes each label at most once.
     pub label: String,
+    /// In place of [`Target::memo`] from now on. It is stored with the intent, so it outlasts a lost reply.
+    pub memo: Option<Json>,
     pub send: BoxFuture<'static, Result<Receipt, CloudError>>,
 }
 
@@ -186,7 +188,7 @@ impl Write {
         label: impl Into<String>,
         send: impl Future<Output = Result<Receipt, CloudError>> + Send + 'static,
     ) -> Self {
-        Self { label: label.into(), send: Box::pin(send) }
+        Self { label: label.into(), memo: None, send: Box::pin(send) }
     }
 }
 

@@ -133,8 +133,7 @@ impl Store {
     pub async fn events(&self, project: &str, filter: &Filter, range: Range, most: i64) -> Result<Reading, StoreError> {
         let end = self.end_of_events().await?;
         let mut query = select(project, filter, range, end, most);
-        // The best index depends on the values, so no plan is kept.
-        let events: Vec<Event> = query.build_query_as().persistent(false).fetch_all(self.pool()).await?;
+        let events: Vec<Event> = query.build_query_as().fetch_all(self.pool()).await?;
 
         // Asked second, so that events removed during the read are noticed.
         if let Range::After(Some(cursor)) = range {

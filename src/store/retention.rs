@@ -39,7 +39,8 @@ impl Default for Retention {
     }
 }
 
-fn period(text: &str) -> Result<Duration, String> {
+/// A positive length of time, bounded so that adding it to a time cannot overflow.
+pub fn period(text: &str) -> Result<Duration, String> {
     match humantime::parse_duration(text) {
         Ok(period) if period.is_zero() || period > LONGEST => {
             Err("must be more than zero and at most 100 years".into())
@@ -70,7 +71,7 @@ pub async fn prune(store: &Store, retention: Retention) -> Result<(), StoreError
     ];
     for (statement, kept_for) in tables {
         let batch = || sqlx::query_scalar::<_, i64>(statement).bind(kept_for.as_secs_f64()).bind(ROWS_AT_ONCE);
-        while batch().persistent(false).fetch_one(store.pool()).await? == ROWS_AT_ONCE {}
+        while batch().fetch_one(store.pool()).await? == ROWS_AT_ONCE {}
     }
     stacks::prune_operations(store, retention.operations).await
 }

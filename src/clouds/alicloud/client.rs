@@ -228,7 +228,7 @@ impl Region {
 
 /// A member that an answer is useless without.
 pub fn required(answer: &Json, path: &str) -> Result<String, CloudError> {
-    let missing = || CloudError::new(ErrorClass::Transient, "UnreadableReply", format!("the answer has no {path}"));
+    let missing = || CloudError::new(ErrorClass::Unanswered, "UnreadableReply", format!("the answer has no {path}"));
     text_at(answer, path).map(str::to_owned).ok_or_else(missing)
 }
 

@@ -129,7 +129,8 @@ impl Search<'_> {
         }
         self.arm.note_list_length(path, count.max(1));
         // With no page at all, the parent itself was read as missing.
-        let absent: Vec<_> = wanted.extract_if(|_, sought| sought.trusts_lists || count == 0).collect();
+        let parent_is_gone = count == 0 && self.everywhere.as_deref() != Some(path);
+        let absent: Vec<_> = wanted.extract_if(|_, sought| sought.trusts_lists || parent_is_gone).collect();
         for (_, Sought { targets, .. }) in absent {
             send(findings, Finding::Read { targets, body: Ok(None) }).await;
         }

@@ -19,8 +19,8 @@ use crate::clouds::wire::{self, at, text_at};
 use crate::model::connection::Cloud;
 use crate::model::schema::*;
 use crate::model::{
-    Addressing, CloudError, Driver, Json, Live, Naming, Object, Path, Pending, Purpose, Receipt, Report, ResourceType,
-    Rule, Scope, Segment, Sighting, Target, Value, Write,
+    Addressing, CloudError, Driver, Json, Live, Naming, Object, Path, Pending, Purpose, Report, ResourceType, Rule,
+    Scope, Segment, Sighting, Target, Value, Write,
 };
 
 pub const TOKEN: &str = "azapi:index:Resource";
@@ -154,6 +154,12 @@ impl GenericDriver {
         wire::overlay(&SCHEMA, &given, &mut body);
         let inputs = Json::from(given);
         let secret_places = secret_places(target, &inputs);
+        let mut apart = inputs["body"].clone();
+        withhold(&mut apart, &inputs["sensitiveBody"]);
+        if apart != inputs["body"] {
+            let message = "`body` and `sensitiveBody` give the same member; lists are not merged, so give it in one";
+            return Err(CloudError::permanent("InvalidBody", message));
+        }
         withhold(&mut body, &secret_places);
         changed.iter().filter(|path| path.root() == Some("body")).for_each(|path| forget(&mut body, &path[1..]));
         for part in ["body", "sensitiveBody"] {
@@ -169,7 +175,7 @@ impl GenericDriver {
             }
         }
         let (arm, call) = (self.0.clone(), Call::put(id_of(target)?, version(&inputs)?, body).if_unchanged(before));
-        Ok(Write::new(label, async move { Ok(Receipt { memo: Some(secret_places), ..arm.send(call).await? }) }))
+        Ok(Write { memo: Some(secret_places), ..Write::new(label, async move { arm.send(call).await }) })
     }
 }
 

@@ -119,6 +119,7 @@ impl Run<'_> {
         let now = Utc::now();
         let unanswered_before = object.record.unanswered_until.filter(|until| *until > now);
         object.record.unanswered_until = Some(now + self.engine.config.unanswered_window);
+        object.record.memo = write.memo.unwrap_or(object.record.memo);
         let (id, kind, connection) = (object.id, object.kind.clone(), object.connection.clone());
         let sent = Sent { object: id, kind, connection, label: write.label, token: None, unanswered_before };
 

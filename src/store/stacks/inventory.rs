@@ -146,7 +146,8 @@ impl Stacks {
             None => {}
         }
         if let Some(state) = filter.state {
-            query.push(" and r.state = ").push_bind(state.as_str());
+            // Written out, since most resources have one state and the plan has to know whether this is it.
+            query.push(format_args!(" and r.state = '{state}'"));
         }
         if let Some(drifted) = filter.drifted {
             query.push(if drifted { " and r.drift is not null" } else { " and r.drift is null" });

@@ -55,3 +55,18 @@ async fn drift_in_a_declared_member_is_repaired_and_the_rest_is_left() {
     let stored = &app.cloud.body(&id("KeyVault/vaults/vault")).await.unwrap()["properties"];
     assert_eq!((&stored["sku"]["name"], &stored["enablePurgeProtection"]), (&json!("standard"), &json!(true)));
 }
+
+#[tokio::test]
+async fn a_list_given_both_openly_and_as_a_secret_is_refused_rather_than_cut() {
+    let app = App::start().await;
+    let properties = json!({
+        "type": "Microsoft.App/containerApps@2024-03-01", "parentId": "${group.id}", "name": "app", "location": "westeurope",
+        "body": {"properties": {"env": [{"name": "open"}]}},
+        "sensitiveBody": {"properties": {"env": [{"name": "hidden"}]}},
+    });
+    let document = json!({"resources": {"group": group(), "app": resource("azapi:index:Resource", properties)}});
+
+    let operation = app.put("stacks/main?wait=60", document).await.ended("failed");
+
+    assert_eq!(failure(&operation)["code"], "InvalidBody");
+}

@@ -59,7 +59,7 @@ async fn bad_settings_are_named_and_secrets_are_not_quoted() {
         (on(URL, "hunter2", &["serve"]), "at least 32"),
         (on(URL, KEY, &["serve"]), "cannot connect to the database"),
         (on(URL, KEY, &["serve", "--cors-origins", "*"]), "a scheme and a host"),
-        (on(URL, KEY, &["serve", "--sweep-interval", "0s"]), "above 0"),
+        (on(URL, KEY, &["serve", "--sweep-interval", "0s"]), "more than zero"),
         (on(URL, KEY, &["serve", "--oidc-issuer", "https://127.0.0.1:1", "--oidc-audience", "a"]), "no role"),
     ];
     for (mut command, expected) in cases {

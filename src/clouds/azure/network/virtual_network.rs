@@ -72,9 +72,10 @@ fn subnets() -> Property {
         resource_id("securityGroup").wire("networkSecurityGroup.id").doc("Its network security group."),
         resource_id("routeTableId").wire("routeTable.id").doc("Its route table."),
     ];
-    with_id(inline("subnets", subnet::shared().into_iter().chain(own))).kept().holds_resources().doc(
-        "All of its subnets: any other is removed, with consent. Leave it out when subnets are resources of their own.",
-    )
+    with_id(inline("subnets", subnet::shared().into_iter().chain(own)))
+        .kept()
+        .holds_resources()
+        .doc("Its subnets. One dropped from the list is removed, with consent; one never listed is left alone.")
 }
 
 struct Network;
