@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::table::edited;
-use super::{assert_settled, group, id, resource};
+use super::{assert_settled, failure, group, id, resource};
 use crate::support::App;
 
 fn vault(edit: Value) -> Value {
