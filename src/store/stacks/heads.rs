@@ -15,17 +15,18 @@ use crate::store::events::{self, NewEvent};
 use crate::store::idempotency::{self, Answer, Key};
 use crate::store::{Store, StoreError};
 
-/// Expands to the columns of a [`StackRow`], given `stacks s`.
+/// Expands to the columns of a [`StackRow`], given `stacks s`. With `exists` in place of `limit 1`, Postgres would
+/// hash every stack's rows to answer for one page.
 macro_rules! stack_columns {
     () => {
         "s.id, s.name, s.revision, s.version, s.frame_revision, s.resource_count, s.labels, s.drift_policy,
          s.settings_version, s.deleting, s.created_at,
          (select sealed_frame from revisions where stack_id = s.id and number = s.frame_revision) as sealed_frame,
          array(select sealed from late_lookups where stack_id = s.id) as sealed_lookups,
-         exists (select from resources where stack_id = s.id and drift is not null) as drifted,
-         case when exists (select from operations where stack_id = s.id and finished_at is null and kind <> 'refresh')
-                then 'changing'
-              when exists (select from resources where stack_id = s.id and unsettled) then 'failed'
+         (select id from resources where stack_id = s.id and drift is not null limit 1) is not null as drifted,
+         case when (select true from operations where stack_id = s.id and finished_at is null and kind <> 'refresh'
+                    limit 1) then 'changing'
+              when (select true from resources where stack_id = s.id and unsettled limit 1) then 'failed'
               else 'ready' end as state"
     };
 }

@@ -1,5 +1,6 @@
 //! Resources as callers read them: one, a stack's, or a project's.
 
+use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use sqlx::{FromRow, QueryBuilder};
@@ -132,22 +133,40 @@ impl Stacks {
             resource_columns!(),
             " from resources r where "
         ));
-        match filter.stack {
-            Some(stack) => {
+        let only_kind = filter.kinds.as_deref().and_then(|kinds| kinds.iter().exactly_one().ok().copied());
+        let narrowest =
+            filter.state.map(|state| ("r.state", state.as_str())).or(only_kind.map(|kind| ("r.type", kind)));
+        let order = match (filter.stack, narrowest) {
+            (Some(stack), _) => {
                 query.push("r.stack_id = (select id from stacks where project = ").push_bind(project);
-                query.push(" and name = ").push_bind(stack).push(") and r.name > ").push_bind(after_name)
+                query.push(" and name = ").push_bind(stack).push(") and r.name > ").push_bind(after_name);
+                "r.name".to_owned()
             }
-            None => query.push("r.project = ").push_bind(project).push(" and r.id > ").push_bind(after_id),
+            // As a range, so that only the column's own index has the order. Given an equality, a plan that is kept
+            // may walk the whole project for a value that few resources have.
+            (None, Some((column, value))) => {
+                query.push("r.project = ").push_bind(project).push(format_args!(" and {column} <= ")).push_bind(value);
+                query
+                    .push(format_args!(" and ({column}, r.id) > ("))
+                    .push_bind(value)
+                    .push(", ")
+                    .push_bind(after_id)
+                    .push(")");
+                format!("{column}, r.id")
+            }
+            (None, None) => {
+                query.push("r.project = ").push_bind(project).push(" and r.id > ").push_bind(after_id);
+                "r.id".to_owned()
+            }
         };
-        match filter.kinds.as_deref() {
-            // Only an equality lets the index keep the order.
-            Some([kind]) => drop(query.push(" and r.type = ").push_bind(kind)),
-            Some(kinds) => drop(query.push(" and r.type = any(").push_bind(kinds).push(")")),
-            None => {}
+        // What the range has not dealt with.
+        if let Some(kinds) =
+            filter.kinds.as_ref().filter(|_| filter.stack.is_some() || filter.state.is_some() || only_kind.is_none())
+        {
+            query.push(" and r.type = any(").push_bind(kinds).push(")");
         }
-        if let Some(state) = filter.state {
-            // Written out, since most resources have one state and the plan has to know whether this is it.
-            query.push(format_args!(" and r.state = '{state}'"));
+        if let Some(state) = filter.state.filter(|_| filter.stack.is_some()) {
+            query.push(" and r.state = ").push_bind(state.as_str());
         }
         if let Some(drifted) = filter.drifted {
             query.push(if drifted { " and r.drift is not null" } else { " and r.drift is null" });
@@ -157,9 +176,7 @@ impl Stacks {
                 .push(" and (select labels from stacks where id = r.stack_id) @> ")
                 .push_bind(sqlx::types::Json(&filter.labels));
         }
-        query
-            .push(if filter.stack.is_some() { " order by r.name limit " } else { " order by r.id limit " })
-            .push_bind(limit);
+        query.push(format_args!(" order by {order} limit ")).push_bind(limit);
         let rows: Vec<Row> = query.build_query_as().fetch_all(self.store.pool()).await?;
         rows.into_iter().map(|row| row.open(&self.store)).collect()
     }
