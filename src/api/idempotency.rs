@@ -8,7 +8,7 @@ use std::convert::Infallible;
 
 use aws_lc_rs::digest::{Context, SHA256};
 use axum::Json;
-use axum::extract::{FromRequest, FromRequestParts, RawPathParams, Request, State};
+use axum::extract::{FromRequest, FromRequestParts, Request, State};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::middleware::Next;
@@ -18,6 +18,7 @@ use utoipa::IntoParams;
 use utoipa::openapi::path::{Parameter, ParameterBuilder, ParameterIn};
 use utoipa::openapi::{ObjectBuilder, Type};
 
+use super::auth::project_in_path;
 use super::{AppState, Authenticated, Code, Problem, RawBody, check_name, media_type};
 use crate::store::Store;
 use crate::store::idempotency::{Answer, Key, Replay};
@@ -82,8 +83,7 @@ pub async fn offer_key(State(state): State<AppState>, request: Request, next: Ne
     }
     let (mut parts, body) = request.into_parts();
     let Authenticated(caller) = Authenticated::from_request_parts(&mut parts, &state).await?;
-    let parameters = RawPathParams::from_request_parts(&mut parts, &state).await.ok();
-    let project = parameters.iter().flatten().find(|(name, _)| *name == "project").map(|(_, project)| project);
+    let project = project_in_path(&mut parts).await;
     let Some(project) = project.filter(|name| check_name("project", name).is_ok() && caller.role_in(name).is_some())
     else {
         // The route has its own refusal.
@@ -92,7 +92,7 @@ pub async fn offer_key(State(state): State<AppState>, request: Request, next: Ne
 
     let RawBody(body) = RawBody::from_request(Request::from_parts(parts.clone(), body), &state).await?;
     let key = Key {
-        project: project.to_owned(),
+        project,
         key: state.store.digest(&[caller.id.as_bytes(), b"\0", given.as_bytes()].concat()),
         fingerprint: state.store.digest(request_digest(&parts, &body).as_ref()),
     };

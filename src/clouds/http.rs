@@ -135,6 +135,11 @@ pub fn link_within(endpoint: &Url, link: &str) -> Result<Url, CloudError> {
     })
 }
 
+/// Whether a region's name can become part of a host name without changing whose host it is.
+pub fn is_host_label(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
+}
+
 pub fn invalid_connection(message: impl Into<String>) -> CloudError {
     CloudError::permanent("InvalidConnection", message)
 }

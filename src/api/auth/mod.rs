@@ -12,7 +12,7 @@ use axum::http::{HeaderMap, header};
 use jsonwebtoken::errors::ErrorKind;
 
 pub use own::sign;
-pub use permission::{Admin, Authenticated, Authorized, Operator, ServerAdmin, Viewer};
+pub use permission::{Admin, Authenticated, Authorized, Operator, ServerAdmin, Viewer, project_in_path};
 
 use super::{Code, Problem};
 use crate::model::access::{Actor, Role};

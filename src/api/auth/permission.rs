@@ -104,7 +104,7 @@ impl<R: Needs> FromRequestParts<AppState> for Authorized<R> {
     }
 }
 
-async fn project_in_path(parts: &mut Parts) -> Option<String> {
+pub async fn project_in_path(parts: &mut Parts) -> Option<String> {
     let parameters = RawPathParams::from_request_parts(parts, &()).await.ok()?;
     parameters.iter().find(|(name, _)| *name == "project").map(|(_, project)| project.to_owned())
 }

@@ -14,7 +14,7 @@ use uuid::Uuid;
 use super::parameters::flatten;
 use super::signature::{Key, Request, canonical_query, signed_headers};
 use crate::clouds::budget::{Budget, Quota};
-use crate::clouds::http::{self, Http, Reply};
+use crate::clouds::http::{self, Http, Reply, is_host_label};
 use crate::clouds::wire::{at, take, text_at};
 use crate::model::connection::{AlicloudSettings, Cloud};
 use crate::model::{CloudError, ErrorClass, Json, Purpose};
@@ -114,17 +114,12 @@ impl Client {
             (Some(own), Product::Vpc) => http::endpoint(&own.vpc),
             (Some(own), Product::Sts) => http::endpoint(&own.sts),
             (None, Product::Sts) => http::endpoint("https://sts.aliyuncs.com"),
-            (None, _) if is_region(region) => {
+            (None, _) if is_host_label(region) => {
                 http::endpoint(&format!("https://{}.{region}.aliyuncs.com", product.name()))
             }
             (None, _) => Err(CloudError::permanent("InvalidRegionId", "that is not the ID of a region")),
         }
     }
-}
-
-/// A region's ID becomes part of a host name.
-pub fn is_region(text: &str) -> bool {
-    !text.is_empty() && text.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
 }
 
 /// The client, aimed at one region.
@@ -278,7 +273,7 @@ mod tests {
 
     #[test]
     fn a_region_cannot_name_another_host() {
-        assert!(is_region("eu-central-1"));
-        assert!(["", "a.example.test/", "a@b", "a#"].iter().all(|region| !is_region(region)));
+        assert!(is_host_label("eu-central-1"));
+        assert!(["", "a.example.test/", "a@b", "a#"].iter().all(|region| !is_host_label(region)));
     }
 }

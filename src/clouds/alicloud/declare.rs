@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use ipnet::Ipv4Net;
 
-use super::client::is_region;
 use super::parameters::TAGS;
+use crate::clouds::http::is_host_label;
 use crate::model::connection::Cloud;
 use crate::model::schema::*;
 use crate::model::{Addressing, Naming, ResourceType, Review, Scope, Transition, Value};
@@ -16,7 +16,7 @@ const CANNOT_MOVE: &str =
 
 pub fn region() -> Property {
     text("region")
-        .check(is_region, "a region's ID, such as cn-shanghai")
+        .check(is_host_label, "a region's ID, such as cn-shanghai")
         .kept()
         .replaces()
         .unwired()

@@ -20,10 +20,11 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
-use self::client::{Client, is_region};
+use self::client::Client;
 use self::driver::{RpcDriver, region_of};
 use self::kind::Kind;
 use super::budget::Budget;
+use crate::clouds::http::is_host_label;
 use crate::model::connection::AlicloudSettings;
 use crate::model::{Account, CloudError, Driver, Fault, LookupType, Object, Path, Purpose, ResourceType};
 
@@ -46,7 +47,7 @@ pub fn check(settings: &AlicloudSettings) -> Vec<Fault> {
     let is_word = |text: &str| !text.trim().is_empty() && text.trim().bytes().all(|byte| byte.is_ascii_graphic());
     let is_role = |arn: &str| arn.starts_with("acs:ram::") && arn.contains(":role/");
     let checks = [
-        ("region", is_region(&settings.region), "must be a region's ID, such as cn-shanghai"),
+        ("region", is_host_label(&settings.region), "must be a region's ID, such as cn-shanghai"),
         ("accessKeyId", is_word(&settings.access_key_id), "must be an access key's ID"),
         ("accessKeySecret", is_word(&settings.access_key_secret.0), "must be an access key's secret"),
         (

@@ -9,9 +9,9 @@ use serde_json::json;
 use url::Url;
 
 use super::auth::SignIn;
-use super::names::{is_location, is_segment, last_segment};
+use super::names::{is_segment, last_segment};
 use crate::clouds::budget::{Budget, Quota};
-use crate::clouds::http::{self, Http, Reply};
+use crate::clouds::http::{self, Http, Reply, is_host_label};
 use crate::clouds::pace;
 use crate::clouds::wire::{take, text_at};
 use crate::model::connection::{Cloud, GcpSettings};
@@ -112,7 +112,7 @@ impl Client {
 
     fn url(&self, name: &str) -> Result<Url, CloudError> {
         let location =
-            name.split('/').nth(3).filter(|location| is_location(location) && name.split('/').all(is_segment));
+            name.split('/').nth(3).filter(|location| is_host_label(location) && name.split('/').all(is_segment));
         let location =
             location.ok_or_else(|| CloudError::permanent("InvalidName", "that is not the name of a GKE resource"))?;
         let regional = || format!("https://{location}-gkemulticloud.googleapis.com");

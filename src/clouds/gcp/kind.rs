@@ -3,7 +3,8 @@
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use super::names::{Pattern, is_location, is_segment};
+use super::names::{Pattern, is_segment};
+use crate::clouds::http::is_host_label;
 use crate::model::connection::Cloud;
 use crate::model::schema::*;
 use crate::model::{Naming, ResourceType, Review, Transition};
@@ -69,7 +70,7 @@ pub fn project() -> Property {
 }
 
 pub fn location() -> Property {
-    text("location").check(is_location, "a Google region, such as us-west1").doc("The Google region that manages it.")
+    text("location").check(is_host_label, "a Google region, such as us-west1").doc("The Google region that manages it.")
 }
 
 /// What every type has.

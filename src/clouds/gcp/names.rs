@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use crate::clouds::http::is_host_label;
 use crate::model::{Addressing, Object, Scope, Value};
 
 const CLUSTERS: &str = "azureClusters";
@@ -14,11 +15,6 @@ pub struct Pattern(pub &'static [(&'static str, &'static str)]);
 pub fn is_segment(text: &str) -> bool {
     text.starts_with(|first: char| first.is_ascii_alphanumeric())
         && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.:".contains(&byte))
-}
-
-/// A location becomes part of a host name.
-pub fn is_location(text: &str) -> bool {
-    !text.is_empty() && text.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
 }
 
 pub fn last_segment(name: &str) -> &str {
@@ -63,7 +59,7 @@ impl Addressing for Pattern {
             count if count + 1 == depth => [&[scope.home.as_str()], &segments[..]].concat(),
             _ => segments,
         };
-        if parts.len() == depth && parts.iter().all(|part| is_segment(part)) && is_location(parts[1]) {
+        if parts.len() == depth && parts.iter().all(|part| is_segment(part)) && is_host_label(parts[1]) {
             return Ok(self.join(&parts));
         }
         let holes = self.steps().map(|(_, property)| format!("{{{property}}}")).collect_vec();
