@@ -1,10 +1,10 @@
 //! Collects faults, and words what they have in common.
 
-use crate::model::{Fault, Path, limits, nearest};
+use crate::model::{Fault, Path, limits, suggestion};
 
-/// More than this help nobody, and cost time to locate.
-const MOST_FAULTS: usize = 200;
-const LONGEST_NAME: usize = 200;
+/// Each is compared with those before it.
+const MOST_WARNINGS: usize = 200;
+pub const LONGEST_NAME: usize = 200;
 /// Each hint compares a name with all that the document declares.
 const MOST_HINTS: usize = 20;
 
@@ -16,7 +16,7 @@ pub struct Report {
 
 impl Report {
     pub fn is_full(&self) -> bool {
-        self.faults.len() >= MOST_FAULTS
+        self.faults.len() >= limits::FAULTS
     }
 
     pub fn add(&mut self, fault: Fault) {
@@ -31,7 +31,7 @@ impl Report {
 
     pub fn warn(&mut self, warning: impl Into<String>) {
         let warning = warning.into();
-        if self.warnings.len() < MOST_FAULTS && !self.warnings.contains(&warning) {
+        if self.warnings.len() < MOST_WARNINGS && !self.warnings.contains(&warning) {
             self.warnings.push(warning);
         }
     }
@@ -40,12 +40,6 @@ impl Report {
     pub fn hint<'a>(&self, typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
         if self.faults.len() < MOST_HINTS { suggestion(typed, candidates) } else { String::new() }
     }
-}
-
-/// The end of a message about a name that does not exist.
-pub fn suggestion<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
-    let plausible = candidates.into_iter().filter(|candidate| candidate.len() <= LONGEST_NAME);
-    nearest(typed, plausible).map(|name| format!("; did you mean `{name}`?")).unwrap_or_default()
 }
 
 /// A name for a message, cut short if need be.

@@ -134,14 +134,14 @@ pub fn secret_paths(value: &Expr) -> Vec<Path> {
 /// The properties with its secret ones marked.
 pub fn conceal(block: &Block, properties: &Expr) -> Expr {
     let Expr::Map(members) = properties else {
-        return properties.clone().secret_if(is_opaque(properties) && holds_secrets(block));
+        return properties.clone().secret_if(is_opaque(properties) && block.holds_secrets());
     };
     let mut changed = None;
     for (key, member) in members.iter() {
         let concealed = match block.spelled(key) {
             Some(property) if property.secret => member.clone().into_secret(),
             Some(property) if let Some(inner) = property.shape.block() => match (&property.shape, member) {
-                (Shape::List(_), Expr::List(_)) | (Shape::Map(_), Expr::Map(_)) if holds_secrets(inner) => {
+                (Shape::List(_), Expr::List(_)) | (Shape::Map(_), Expr::Map(_)) if inner.holds_secrets() => {
                     member.map_children(|item| conceal(inner, item))
                 }
                 _ => conceal(inner, member),
@@ -153,10 +153,6 @@ pub fn conceal(block: &Block, properties: &Expr) -> Expr {
         }
     }
     changed.map_or_else(|| properties.clone(), Expr::map)
-}
-
-fn holds_secrets(block: &Block) -> bool {
-    block.properties.iter().any(|property| property.secret || property.shape.block().is_some_and(holds_secrets))
 }
 
 /// The paths in a type's properties that are secrets or names.

@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 use super::sessions::observe;
 use super::{Engine, Error};
 use crate::document;
-use crate::model::{Instance, Json, Object, Path, Purpose, ResourceType, Target, Value, nearest};
+use crate::model::{Instance, Json, Object, Path, Purpose, ResourceType, Target, Value, suggestion};
 use crate::plan::{block_inputs, listed, secrets};
 
 /// A resource document that imports an existing cloud resource. It can be sent as it is.
@@ -72,7 +72,7 @@ impl Engine {
         let live = live.ok_or_else(|| Error::NotFound("cloud resource", id.to_owned()))?;
         let owner = self.stacks.owner_of(&live).await?.unwrap_or_default();
         let mut properties = Value::from(live.properties);
-        secrets::inherit(&mut properties, &owner.reported);
+        secrets::inherit(&mut properties, [&owner.reported]);
         secrets::mark(&kind.schema, &mut properties);
 
         let mut options = json!({ "import": id });
@@ -89,14 +89,8 @@ impl Engine {
 
     fn type_named(&self, token: &str) -> Result<&ResourceType, Error> {
         self.catalogue.resource(token).or_else(|| self.catalogue.terraform_resource(token)).ok_or_else(|| {
-            let hint = nearest(token, self.catalogue.types().iter().map(|kind| kind.token));
-            invalid(
-                "type",
-                format!(
-                    "there is no such type{}",
-                    hint.map(|meant| format!("; did you mean `{meant}`?")).unwrap_or_default()
-                ),
-            )
+            let hint = suggestion(token, self.catalogue.types().iter().map(|kind| kind.token));
+            invalid("type", format!("there is no such type{hint}"))
         })
     }
 

@@ -1,34 +1,20 @@
 //! Who acts, what they may do, and the conditions they attach to a write.
 
-use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
+use super::word::word_enum;
 
-/// What a caller may do in a project. Each role includes those before it.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Serialize,
-    Deserialize,
-    ToSchema,
-    strum::Display,
-    strum::EnumString,
-    strum::IntoStaticStr,
-)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
-pub enum Role {
-    /// Reads.
-    Viewer,
-    /// Plans and changes stacks.
-    Operator,
-    /// Manages connections, tokens and webhooks, and reveals secret outputs.
-    Admin,
-}
+word_enum!(
+    /// What a caller may do in a project. Each role includes those before it.
+    #[derive(PartialOrd, Ord)]
+    #[strum(ascii_case_insensitive)]
+    Role {
+        /// Reads.
+        Viewer,
+        /// Plans and changes stacks.
+        Operator,
+        /// Manages connections, tokens and webhooks, and reveals secret outputs.
+        Admin,
+    }
+);
 
 /// Who acted: `token:NAME`, `oidc:SUBJECT` or [`SYSTEM`].
 pub type Actor = String;

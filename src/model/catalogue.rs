@@ -57,14 +57,3 @@ fn short_token(token: &str) -> Option<String> {
     };
     Some(format!("{package}:{module}:{name}"))
 }
-
-/// The candidate that `typed` is most likely a slip for.
-pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    const LONGEST_COMPARED: usize = 200;
-    const LEAST_LIKENESS: f64 = 0.7;
-
-    let typed: String = typed.chars().take(LONGEST_COMPARED).flat_map(char::to_lowercase).collect();
-    let likeness = |candidate: &str| strsim::jaro(&typed, &candidate.to_lowercase());
-    let scored = candidates.into_iter().map(|candidate| (likeness(candidate), candidate));
-    scored.filter(|(score, _)| *score >= LEAST_LIKENESS).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name)
-}

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::schema::{Block, Equality, List, Property, Shape, TextRule};
-use super::{Fault, Map, Path, Segment, Value, nearest};
+use super::{Fault, Map, Path, Segment, Value, exact_integer, limits, suggestion};
 
 impl Block {
     /// The value as the schema wants it: names and choices in their own spelling, scalars converted, secret
@@ -66,6 +66,21 @@ impl Block {
 }
 
 impl Property {
+    /// As the key of a list: what tells `item` from its neighbours, if that is given and known.
+    pub fn identity_of(&self, item: &Value) -> Option<String> {
+        match item.get(self.name).bare() {
+            Value::Text(text) if matches!(self.equality, Equality::Exact) => Some(text.clone()),
+            Value::Text(text) => Some(text.to_lowercase()),
+            Value::Number(number) => Some(number.value.to_string()),
+            _ => None,
+        }
+    }
+
+    /// Forms and Terraform modules send `""` for a field left blank.
+    fn takes_empty_text_as_absent(&self) -> bool {
+        matches!(self.shape, Shape::Text(_) | Shape::Choice(_))
+    }
+
     /// Whether this variant's property applies beside these siblings; `None` while that is not known.
     pub fn applies_in(&self, siblings: &Map) -> Option<bool> {
         let Some((tag, variants)) = self.only_when else { return Some(true) };
@@ -81,6 +96,11 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
+    /// Once it is, the rest of the value is not looked at.
+    fn is_full(&self) -> bool {
+        self.faults.len() >= limits::FAULTS
+    }
+
     fn fault(&mut self, message: impl Into<String>) -> Value {
         self.faults.push(Fault::new(self.at.clone(), message));
         Value::Unknown
@@ -102,6 +122,7 @@ impl Walk<'_> {
         let (value, marked) = value.into_bare();
         let secret = secret || marked;
         match (shape, value) {
+            _ if self.is_full() => Value::Unknown,
             (_, Value::Unknown) => Value::Unknown.secret_if(secret),
             (Shape::Block(block), Value::Map(members)) => self.block(block, members, secret),
             (Shape::List(list), Value::List(items) | Value::Set(items)) => self.list(list, items, secret),
@@ -125,9 +146,15 @@ impl Walk<'_> {
     fn block(&mut self, block: &Block, given: Map, secret: bool) -> Value {
         let mut members = Map::new();
         for (key, value) in given {
+            if self.is_full() {
+                return Value::Unknown;
+            }
             match block.spelled(&key) {
                 None if secret => drop(self.fault("holds a property that does not exist")),
-                None => self.fault_at(&key, unknown_property(block, &key)),
+                None => {
+                    let hint = suggestion(&key, block.inputs().map(|property| property.name));
+                    self.fault_at(&key, format!("is not a property{hint}"));
+                }
                 Some(_) if value.is_null() => {}
                 Some(property) if property.output => self.fault_at(&key, "is set by the cloud and cannot be given"),
                 Some(property) if members.contains_key(property.name) => {
@@ -179,7 +206,7 @@ impl Walk<'_> {
         }
         let conform = |(index, item)| self.inside(Segment::Index(index), |walk| walk.value(&list.item, item, secret));
         let items: Vec<_> = items.into_iter().enumerate().map(conform).collect();
-        if let Some(key) = list.key.and_then(|key| list.item.block()?.property(key)) {
+        if let Some(key) = list.key_property() {
             let mut seen = HashSet::new();
             for (index, item) in items.iter().enumerate() {
                 if key.identity_of(item).is_some_and(|identity| !seen.insert(identity)) {
@@ -188,30 +215,6 @@ impl Walk<'_> {
             }
         }
         Value::List(items)
-    }
-}
-
-impl Property {
-    /// As the key of a list: what tells `item` from its neighbours, if that is given and known.
-    pub fn identity_of(&self, item: &Value) -> Option<String> {
-        match item.get(self.name).bare() {
-            Value::Text(text) if matches!(self.equality, Equality::Exact) => Some(text.clone()),
-            Value::Text(text) => Some(text.to_lowercase()),
-            Value::Number(number) => Some(number.value.to_string()),
-            _ => None,
-        }
-    }
-
-    /// Forms and Terraform modules send `""` for a field left blank.
-    fn takes_empty_text_as_absent(&self) -> bool {
-        matches!(self.shape, Shape::Text(_) | Shape::Choice(_))
-    }
-}
-
-fn unknown_property(block: &Block, key: &str) -> String {
-    match nearest(key, block.inputs().map(|property| property.name)) {
-        Some(name) => format!("is not a property; did you mean `{name}`?"),
-        None => "is not a property".to_owned(),
     }
 }
 
@@ -241,7 +244,7 @@ fn scalar(shape: &Shape, value: Value) -> Result<Value, String> {
             .map(|choice| Value::from(*choice))
             .ok_or_else(|| format!("must be one of {}", choices.join(", "))),
         Shape::Integer { min, max } => as_number(&value)
-            .and_then(|number| as_integer(&number))
+            .and_then(|number| number.as_i64().or_else(|| exact_integer(number.as_f64()?)))
             .filter(|integer| (min..=max).contains(&integer))
             .map(Value::from)
             .ok_or_else(|| {
@@ -302,11 +305,4 @@ fn as_number(value: &Value) -> Option<serde_json::Number> {
         },
         _ => None,
     }
-}
-
-/// `4.0` is 4, but a float too large to have kept its last digits is no integer.
-fn as_integer(number: &serde_json::Number) -> Option<i64> {
-    const EXACT_BELOW: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
-    let exact = |float: &f64| float.fract() == 0.0 && float.abs() < EXACT_BELOW;
-    number.as_i64().or_else(|| number.as_f64().filter(exact).map(|float| float as i64))
 }

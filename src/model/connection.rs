@@ -5,29 +5,10 @@ use std::fmt;
 use serde::{Deserialize, Deserializer, Serialize, de};
 use utoipa::ToSchema;
 
+use super::word::word_enum;
 use super::{Json, Scope};
 
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    Hash,
-    Serialize,
-    Deserialize,
-    ToSchema,
-    strum::Display,
-    strum::EnumString,
-    strum::IntoStaticStr,
-)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum Cloud {
-    Azure,
-    Gcp,
-    Alicloud,
-}
+word_enum!(Cloud { Azure, Gcp, Alicloud });
 
 /// Text that stays out of logs. It reads back as `[secret]`, and that text, sent back, keeps the stored value.
 #[derive(Clone, PartialEq, Serialize, ToSchema)]

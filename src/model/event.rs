@@ -13,14 +13,12 @@ use super::access::Actor;
 use super::{Json, nearest};
 
 /// Something that happened in a project.
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema, sqlx::FromRow)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Event {
     /// Also the cursor from which to read on.
     #[schema(value_type = String, example = "1798902245123456")]
-    #[sqlx(try_from = "i64")]
     pub id: EventId,
     #[serde(rename = "type")]
-    #[sqlx(try_from = "String")]
     pub kind: EventKind,
     pub timestamp: DateTime<Utc>,
     pub project: String,
@@ -132,14 +130,6 @@ impl EventKind {
             Some(nearest) => format!("`{pattern}` is not an event type; did you mean `{nearest}`?"),
             None => format!("`{pattern}` is not an event type, a group such as `operation.*`, or `*`"),
         })
-    }
-}
-
-impl TryFrom<String> for EventKind {
-    type Error = strum::ParseError;
-
-    fn try_from(name: String) -> Result<Self, Self::Error> {
-        name.parse()
     }
 }
 

@@ -20,6 +20,11 @@ pub enum Segment {
 pub struct Path(pub Vec<Segment>);
 
 impl Path {
+    /// Where a resource is in its document.
+    pub fn of_resource(name: &str) -> Self {
+        Self::default().key("resources").key(name)
+    }
+
     pub fn key(mut self, key: impl Into<String>) -> Self {
         self.0.push(Segment::Key(key.into()));
         self

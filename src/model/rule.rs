@@ -68,6 +68,11 @@ impl<'a> View<'a> {
         self.get(path).value.as_f64()
     }
 
+    /// The keys of a map.
+    pub fn keys(self, path: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+        self.get(path).value.as_map().into_iter().flatten().map(|(key, _)| key.as_str())
+    }
+
     pub fn items(self, path: &str) -> impl Iterator<Item = Self> + use<'a> {
         self.get(path).value.as_list().unwrap_or_default().iter().map(move |value| Self { value, ..self })
     }

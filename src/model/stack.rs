@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use super::operation::{Action, Failure, word_enum};
+use super::operation::{Action, Failure};
+use super::word::word_enum;
 use super::{Capacity, Json, Object};
 
 word_enum!(StackState { Changing, Ready, Failed });

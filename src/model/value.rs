@@ -55,6 +55,12 @@ impl fmt::Display for Number {
     }
 }
 
+/// `4.0` is 4, but a float too large to have kept its last digits is no integer.
+pub fn exact_integer(float: f64) -> Option<i64> {
+    const EXACT_BELOW: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
+    (float.fract() == 0.0 && float.abs() < EXACT_BELOW).then_some(float as i64)
+}
+
 impl Value {
     /// Marks the value as secret. An absent value has nothing to hide.
     pub fn into_secret(self) -> Self {

@@ -5,6 +5,7 @@
 
 use std::collections::HashSet;
 
+use super::likeness::{is_blank, same_items, same_scalar};
 use super::shapes::{inputs_of, pair};
 use crate::model::schema::{Block, Equality, List, Property, Replaces, Shape};
 use crate::model::stack::{Diff, Drift};
@@ -116,7 +117,7 @@ impl Walk<'_> {
     fn differ(&mut self, shape: &Shape, sides: Sides<'_>) -> Value {
         let secret = sides.desired.is_secret() || sides.applied.is_secret();
         // The cloud's copy has no marks, so it is hidden whenever ours holds a secret anywhere.
-        let hidden = secret || sides.live.is_secret() || sides.applied.holds_secret() || sides.desired.holds_secret();
+        let hidden = sides.live.is_secret() || sides.applied.holds_secret() || sides.desired.holds_secret();
         self.differences.push(Difference {
             path: self.at.clone(),
             before: inputs_of(shape, sides.live, &Value::Null).secret_if(hidden),
@@ -131,7 +132,11 @@ impl Walk<'_> {
     fn block(&mut self, block: &Block, sides: Sides<'_>) -> Value {
         let mut target = Map::new();
         for property in block.inputs() {
-            let sides = sides.member(property.name);
+            let (live, mut sides) = (sides.live, sides.member(property.name));
+            let mut other_names = property.synonyms.iter().filter_map(|output| live.get(output).as_str());
+            if other_names.any(|name| sides.desired.as_str() == Some(name)) {
+                sides.live = sides.desired;
+            }
             if sides.desired.is_null() && sides.applied.is_null() && sides.live.is_null() {
                 continue;
             }
@@ -148,7 +153,7 @@ impl Walk<'_> {
             let trusted = match self.leeway.adoption {
                 Adoption::Never => false,
                 Adoption::Now => true,
-                Adoption::Earlier => !matches!(property.replaces, Replaces::Never),
+                Adoption::Earlier => property.may_replace(),
             };
             sides.live = if trusted && sides.applied.is_null() { sides.desired } else { sides.applied };
         }
@@ -190,7 +195,11 @@ impl Walk<'_> {
             Shape::Block(block) => {
                 let appears = sides.live.is_null() && !sides.desired.is_null() && is_marker(block, sides.desired);
                 let vanishes = sides.desired.is_null() && !sides.live.is_null();
-                if appears || vanishes { self.differ(shape, sides) } else { self.block_or_null(block, sides) }
+                match sides.desired.is_null() {
+                    _ if appears || vanishes => self.differ(shape, sides),
+                    true => Value::Null,
+                    false => self.block(block, sides),
+                }
             }
             Shape::Map(item) => self.map(item, equality, sides),
             Shape::List(list) if list.item.block().is_some() => self.blocks(list, equality, sides),
@@ -200,10 +209,6 @@ impl Walk<'_> {
             _ if same_scalar(equality, sides.desired, sides.live) => sides.desired.clone(),
             _ => self.differ(shape, sides),
         }
-    }
-
-    fn block_or_null(&mut self, block: &Block, sides: Sides<'_>) -> Value {
-        if sides.desired.is_null() { Value::Null } else { self.block(block, sides) }
     }
 
     fn map(&mut self, item: &Shape, equality: Equality, sides: Sides<'_>) -> Value {
@@ -348,50 +353,6 @@ fn drops_data(shape: &Shape, sides: Sides<'_>) -> bool {
     matches!(shape, Shape::List(list) if list.holds_data) && sides.desired.is_unknown() && !is_blank(sides.live)
 }
 
-fn is_blank(value: &Value) -> bool {
-    match value.bare() {
-        Value::Null | Value::Bool(false) => true,
-        Value::Text(text) => text.is_empty(),
-        Value::List(items) => items.is_empty(),
-        number => number.as_f64() == Some(0.0),
-    }
-}
-
 fn count(value: &Value) -> Option<f64> {
     value.as_f64().or_else(|| value.as_str()?.parse().ok())
-}
-
-fn same_scalar(equality: Equality, desired: &Value, live: &Value) -> bool {
-    match (desired.bare(), live.bare()) {
-        (Value::Text(desired), Value::Text(live)) => equality.holds(desired, live),
-        (Value::Text(text), Value::Null) | (Value::Null, Value::Text(text)) => equality.holds(text, ""),
-        (Value::Null, other) | (other, Value::Null) => is_blank(other),
-        (Value::Number(number), Value::Text(text)) | (Value::Text(text), Value::Number(number)) => {
-            equality.holds(&number.to_string(), text)
-        }
-        (Value::Unknown, _) => false,
-        (desired, live) => desired == live,
-    }
-}
-
-fn same_items(list: &List, equality: Equality, desired: &Value, live: &Value) -> bool {
-    let (desired, live) = (desired.as_list().unwrap_or_default(), live.as_list().unwrap_or_default());
-    let same = |desired: &Value, live: &Value| same_scalar(equality, desired, live);
-    if desired.len() == live.len() && desired.iter().zip(live).all(|(desired, live)| same(desired, live)) {
-        return true;
-    }
-    let folded = |items: &[Value]| -> HashSet<String> {
-        let spelt = items.iter().map(|item| item.revealed().to_string());
-        spelt
-            .map(|text| if matches!(equality, Equality::CaseBlind) { text.to_ascii_lowercase() } else { text })
-            .collect()
-    };
-    let paired = || {
-        desired.len() == live.len()
-            && pair(list, desired, live, same)
-                .iter()
-                .zip(desired)
-                .all(|(partner, desired)| partner.is_some_and(|partner| same(desired, &live[partner])))
-    };
-    list.unordered && (folded(desired) == folded(live) || (matches!(equality, Equality::By(_)) && paired()))
 }

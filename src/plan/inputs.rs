@@ -1,9 +1,9 @@
 //! From a definition to its checked inputs.
 
-use super::secrets;
+use super::naming;
 use crate::document::{Definition, Evaluator};
 use crate::model::schema::{Block, Shape};
-use crate::model::{Fault, Path, ResourceType, Scope, Segment, Value, nearest};
+use crate::model::{Fault, Path, ResourceType, Scope, Segment, Value, limits, suggestion};
 
 /// Evaluates a definition and holds the result against its type. Faults' paths start at the resource.
 pub fn evaluate<'r>(
@@ -29,10 +29,10 @@ fn secrets_in_name(kind: &ResourceType, scope: &Scope, inputs: &Value) -> Vec<Fa
     if secret.peek().is_none() {
         return Vec::new();
     }
-    let complete = super::naming::named(kind, kind.schema.with_defaults(inputs.clone()), "name".into());
+    let complete = naming::named(kind, kind.schema.with_defaults(inputs.clone()), "name".into());
     let addresses = |name: &str| {
         kind.addressing.id(scope, &complete).is_some()
-            && kind.addressing.id(scope, &secrets::withheld(&complete, name)).is_none()
+            && kind.addressing.id(scope, &withheld(&complete, name)).is_none()
     };
     secret
         .filter(|(name, _)| kind.naming.is_some_and(|naming| naming.property == *name) || addresses(name))
@@ -42,6 +42,13 @@ fn secrets_in_name(kind: &ResourceType, scope: &Scope, inputs: &Value) -> Vec<Fa
         .collect()
 }
 
+/// The inputs with one of them unknown, to learn what depends on it.
+fn withheld(inputs: &Value, name: &str) -> Value {
+    let mut members = inputs.as_map().cloned().unwrap_or_default();
+    members.insert(name.to_owned(), Value::Unknown);
+    Value::Map(members)
+}
+
 /// Finds the paths in `ignoreChanges` and `replaceOnChanges` that name no property: a slip there would quietly undo
 /// what the option is for.
 pub fn check_options(kind: &ResourceType, definition: &Definition, faults: &mut Vec<Fault>) {
@@ -49,10 +56,14 @@ pub fn check_options(kind: &ResourceType, definition: &Definition, faults: &mut 
     for (option, paths) in
         [("ignoreChanges", &options.ignore_changes), ("replaceOnChanges", &options.replace_on_changes)]
     {
+        let at = || Path::default().key("options").key(option);
+        // Every value is held against every path.
+        if paths.len() > limits::OPTION_PATHS {
+            faults.push(Fault::new(at(), format!("passes the limit of {} paths", limits::OPTION_PATHS)));
+            continue;
+        }
         for (index, path) in paths.iter().enumerate() {
-            if let Err(message) = resolves(&kind.schema, path) {
-                faults.push(Fault::new(Path::default().key("options").key(option).index(index), message));
-            }
+            faults.extend(resolves(&kind.schema, path).err().map(|message| Fault::new(at().index(index), message)));
         }
     }
 }
@@ -60,9 +71,8 @@ pub fn check_options(kind: &ResourceType, definition: &Definition, faults: &mut 
 fn resolves(block: &Block, path: &[Segment]) -> Result<(), String> {
     let Some((Segment::Key(name), mut rest)) = path.split_first() else { return Ok(()) };
     let Some(property) = block.property(name) else {
-        let meant = block.spelled(name).map(|property| property.name);
-        let meant = meant.or_else(|| nearest(name, block.inputs().map(|property| property.name)));
-        let hint = meant.map(|meant| format!("; did you mean `{meant}`?")).unwrap_or_default();
+        let meant = block.spelled(name).map_or(name.as_str(), |property| property.name);
+        let hint = suggestion(meant, block.inputs().map(|property| property.name));
         return Err(format!("`{name}` is not a property{hint}"));
     };
     let mut shape = &property.shape;

@@ -2,12 +2,20 @@
 //!
 //! A plan is a forecast, and the grounds for consent. Each step decides again from the live resource, with the same
 //! [`compare`], and stops if it would need more consent than the plan gave it.
+//!
+//! `roster` matches what is wanted with what is stored. `decide` takes the resources in turn: `converge` picks the
+//! action for one that stays, `retirement` the objects that it loses, and `clearance` those that must go first. `order`
+//! turns the decisions into steps.
 
+mod clearance;
 pub mod compare;
+mod converge;
 mod decide;
 mod decision;
 pub mod drift;
+mod ids;
 pub mod inputs;
+mod likeness;
 pub mod naming;
 mod order;
 mod retirement;
@@ -24,15 +32,15 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use uuid::Uuid;
 
 pub use decision::Decision;
+pub use ids::object_claim;
 pub use order::{NewStep, Schedule, Wait};
-pub use retirement::object_claim;
 pub use shapes::{block_inputs, hold_ignored, overlay};
 
 use self::tracked::Tracked;
 use crate::document::{Definition, Expr, Lookup, Pins};
 use crate::model::connection::Connection;
 use crate::model::stack::Change;
-use crate::model::{Catalogue, Fault, Path, Value};
+use crate::model::{Catalogue, Fault, Value};
 
 pub struct Request<'a> {
     pub catalogue: &'a Catalogue,
@@ -142,10 +150,6 @@ impl Forecast<'_> {
         let destructive = self.decisions.iter().filter(|decision| decision.destructive);
         destructive.map(|decision| decision.name).filter(|name| !consent.covers(name)).collect()
     }
-}
-
-fn resource_path(name: &str) -> Path {
-    Path::default().key("resources").key(name)
 }
 
 /// A few names, for a message.

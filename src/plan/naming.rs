@@ -46,10 +46,3 @@ pub fn named_as(kind: &ResourceType, inputs: Value, existing: &Value) -> Value {
     let name = kind.naming.map_or(Value::Null, |naming| existing.get(naming.property).clone());
     named(kind, inputs, name)
 }
-
-/// The part of a resource's name that a person chose: all of a key, or `web` of `azurerm_subnet.web[0]`.
-pub fn stem(resource: &str) -> &str {
-    let address =
-        resource.rsplit_once('[').filter(|(_, key)| key.ends_with(']')).map_or(resource, |(address, _)| address);
-    address.rsplit('.').next().unwrap_or(address)
-}

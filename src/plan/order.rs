@@ -8,7 +8,7 @@ use uuid::Uuid;
 
 use super::Request;
 use super::decision::Decision;
-use super::retirement::{claim, containers, mentioned};
+use super::ids::{claim, containers, mentioned};
 use super::task::{Converge, Retire, Retired, Task};
 use super::tracked::{CloudObject, Tracked};
 use crate::model::operation::Action;
@@ -165,6 +165,7 @@ impl Builder {
             .collect();
         let vacated: HashMap<_, _> = self
             .doomed(request, decisions)
+            .into_iter()
             .filter_map(|(resource, object)| Some((claim(request, object)?, resource)))
             .collect();
 
@@ -191,11 +192,7 @@ impl Builder {
     }
 
     /// The objects that new or earlier steps will delete, with their resources.
-    fn doomed<'a>(
-        &self,
-        request: &Request<'a>,
-        decisions: &[Decision<'a>],
-    ) -> impl Iterator<Item = (Uuid, &'a CloudObject)> + use<'a> {
+    fn doomed<'a>(&self, request: &Request<'a>, decisions: &[Decision<'a>]) -> Vec<(Uuid, &'a CloudObject)> {
         let new = decisions
             .iter()
             .flat_map(|decision| decision.retirement.objects.iter().map(|object| (decision.id, *object)));
@@ -206,7 +203,7 @@ impl Builder {
                 tracked.objects.iter().filter(move |object| retired.iter().any(|retired| retired.covers(object.id)));
             covered.map(|object| (tracked.id, object))
         });
-        new.chain(earlier).collect::<Vec<_>>().into_iter()
+        new.chain(earlier).collect()
     }
 
     /// An object goes only after whatever used it has gone or moved on.
@@ -220,7 +217,7 @@ impl Builder {
         if losing.is_empty() {
             return;
         }
-        let doomed: Vec<_> = self.doomed(request, decisions).collect();
+        let doomed = self.doomed(request, decisions);
         let by_id: HashMap<_, _> = doomed
             .iter()
             .filter_map(|(resource, object)| Some((object.cloud_id.as_ref()?.to_lowercase(), *resource)))
@@ -230,6 +227,7 @@ impl Builder {
         let renamed: HashMap<_, _> = decisions.iter().map(|decision| (decision.id, decision.name)).collect();
 
         for user in request.tracked {
+            // Each resource that it uses, and whether the object that uses it goes too.
             let mut uses: Vec<(Uuid, bool)> = Vec::new();
             for object in &user.objects {
                 let id = object.cloud_id.as_deref().unwrap_or_default().to_lowercase();
@@ -260,15 +258,20 @@ impl Builder {
         }
     }
 
+    /// Drops the preferences that are part of a cycle.
+    fn give_way(&mut self) {
+        let groups = kosaraju_scc(&self.graph).into_iter().enumerate();
+        let group: HashMap<_, _> =
+            groups.flat_map(|(group, nodes)| nodes.into_iter().map(move |node| (node, group))).collect();
+        self.graph.retain_edges(|graph, edge| {
+            graph[edge] != Bond::Prefers
+                || graph.edge_endpoints(edge).is_some_and(|(from, to)| group[&from] != group[&to])
+        });
+    }
+
     fn finish(mut self) -> Result<Schedule, String> {
         let order = toposort(&self.graph, None).or_else(|_| {
-            let groups = kosaraju_scc(&self.graph).into_iter().enumerate();
-            let group: HashMap<_, _> =
-                groups.flat_map(|(group, nodes)| nodes.into_iter().map(move |node| (node, group))).collect();
-            self.graph.retain_edges(|graph, edge| {
-                graph[edge] != Bond::Prefers
-                    || graph.edge_endpoints(edge).is_some_and(|(from, to)| group[&from] != group[&to])
-            });
+            self.give_way();
             toposort(&self.graph, None)
         });
         let order = order.map_err(|_| {

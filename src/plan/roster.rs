@@ -6,9 +6,9 @@ use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
 
 use super::tracked::Tracked;
-use super::{Request, listed, resource_path};
+use super::{Request, listed};
 use crate::document::Definition;
-use crate::model::Fault;
+use crate::model::{Fault, Path};
 
 pub(super) fn dependency_order<'a>(request: &Request<'a>, faults: &mut Vec<Fault>) -> Vec<(&'a str, &'a Definition)> {
     let mut graph = DiGraph::<_, ()>::new();
@@ -24,7 +24,10 @@ pub(super) fn dependency_order<'a>(request: &Request<'a>, faults: &mut Vec<Fault
     for group in groups.iter().filter(|group| group.len() > 1 || graph.contains_edge(group[0], group[0])) {
         let names: Vec<_> = group.iter().map(|node| graph[*node].0).collect();
         let blamed = names.iter().find(|name| request.focus.includes(name)).unwrap_or(&names[0]);
-        faults.push(Fault::new(resource_path(blamed), format!("is part of a cycle of references: {}", listed(&names))));
+        faults.push(Fault::new(
+            Path::of_resource(blamed),
+            format!("is part of a cycle of references: {}", listed(&names)),
+        ));
     }
     groups.into_iter().flatten().rev().map(|node| graph[node]).collect()
 }
@@ -36,7 +39,7 @@ pub(super) fn identify<'a>(request: &Request<'a>, faults: &mut Vec<Fault>) -> Ha
         request.desired.keys().filter_map(|name| Some((*name, unclaimed.remove(name)?))).collect();
     let mut aliased = HashMap::new();
     for (name, definition) in request.desired {
-        let path = || resource_path(name).key("options").key("aliases");
+        let path = || Path::of_resource(name).key("options").key("aliases");
         for alias in &definition.options.aliases {
             if let Some(other) = aliased.get(alias).filter(|other| *other != name) {
                 faults.push(Fault::new(path(), format!("`{alias}` is already an alias of `{other}`")));

@@ -1,13 +1,15 @@
 //! Keeps secrets out of what the cloud says back.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::model::connection::{Connection, Credential, Settings};
-use crate::model::schema::Block;
-use crate::model::{CloudError, Json, SECRET, Value};
+use crate::model::connection::Connection;
+use crate::model::schema::{Block, Shape};
+use crate::model::{CloudError, Json, SECRET, URL_RESERVED, Value};
 
 /// A shorter secret is masked where it stands whole, but is not searched for inside other text.
 const SHORTEST_SEARCHED: usize = 4;
@@ -19,8 +21,10 @@ pub struct Secrets(Vec<String>);
 impl Secrets {
     pub fn of<'a>(values: impl IntoIterator<Item = &'a Value>, connections: &[Connection]) -> Self {
         let mut texts = Vec::new();
-        for credential in connections.iter().flat_map(credentials) {
-            echoes(&credential.0, &mut texts, false);
+        for connection in connections {
+            for (_, credential) in connection.settings.clone().credentials_mut() {
+                echoes(&credential.0, &mut texts, false);
+            }
         }
         for value in values {
             value.each(|part| {
@@ -50,21 +54,13 @@ impl Secrets {
     }
 }
 
-fn credentials(connection: &Connection) -> impl Iterator<Item = &Credential> {
-    let credentials = match &connection.settings {
-        Settings::Azure(azure) => [azure.client_secret.as_ref(), None],
-        Settings::Gcp(gcp) => [gcp.credentials.as_ref(), None],
-        Settings::Alicloud(alicloud) => [Some(&alicloud.access_key_secret), alicloud.security_token.as_ref()],
-    };
-    credentials.into_iter().flatten()
-}
-
 /// A secret may come back as it is, escaped for JSON or a URL, decoded from base64, or as a member of the JSON that
 /// it holds.
 fn echoes(text: &str, texts: &mut Vec<String>, in_parts: bool) {
     let quoted = Json::from(text).to_string();
     texts.push(quoted[1..quoted.len() - 1].to_owned());
-    texts.push(percent_encoding::utf8_percent_encode(text, percent_encoding::NON_ALPHANUMERIC).to_string());
+    texts.extend([URL_RESERVED, NON_ALPHANUMERIC].map(|escaped| utf8_percent_encode(text, escaped).to_string()));
+    texts.push(form_urlencoded::byte_serialize(text.as_bytes()).collect());
     texts.push(text.to_owned());
     if let Some(decoded) = BASE64_STANDARD.decode(text).ok().and_then(|bytes| String::from_utf8(bytes).ok()) {
         texts.push(decoded.trim().to_owned());
@@ -76,41 +72,67 @@ fn echoes(text: &str, texts: &mut Vec<String>, in_parts: bool) {
 
 /// Marks the properties that the schema calls secret, in a value that came from the cloud.
 pub fn mark(block: &Block, value: &mut Value) {
-    match value {
-        Value::List(items) => items.iter_mut().for_each(|item| mark(block, item)),
-        Value::Map(members) => {
-            for property in &block.properties {
-                match (members.get_mut(property.name), property.shape.block()) {
-                    (Some(member), _) if property.secret => *member = std::mem::take(member).into_secret(),
-                    (Some(member), Some(block)) => mark(block, member),
-                    _ => {}
+    let Value::Map(members) = value else { return };
+    for property in &block.properties {
+        match members.get_mut(property.name) {
+            Some(member) if property.secret => *member = std::mem::take(member).into_secret(),
+            Some(member) => mark_inside(&property.shape, member),
+            None => {}
+        }
+    }
+}
+
+fn mark_inside(shape: &Shape, value: &mut Value) {
+    match (shape, value) {
+        (Shape::Block(block), value) => mark(block, value),
+        (Shape::List(list), Value::List(items)) => items.iter_mut().for_each(|item| mark_inside(&list.item, item)),
+        (Shape::Map(item), Value::Map(entries)) => entries.values_mut().for_each(|entry| mark_inside(item, entry)),
+        _ => {}
+    }
+}
+
+/// Marks what the cloud reports wherever a `known` value holds a secret, so that it stays one when the document drops
+/// it.
+pub fn inherit<'a>(value: &mut Value, known: impl IntoIterator<Item = &'a Value>) {
+    let mut stencil = Stencil::default();
+    known.into_iter().for_each(|known| stencil.add(known));
+    stencil.apply(value);
+}
+
+/// Where some values hold secrets. The cloud may reorder a list, so its items are laid over one another.
+#[derive(Default)]
+struct Stencil<'a> {
+    secret: bool,
+    members: HashMap<&'a str, Self>,
+    items: Option<Box<Self>>,
+}
+
+impl<'a> Stencil<'a> {
+    fn add(&mut self, value: &'a Value) {
+        match value {
+            Value::Secret(_) => self.secret = true,
+            Value::Map(members) => {
+                for (key, member) in members.iter().filter(|(_, member)| member.holds_secret()) {
+                    self.members.entry(key).or_default().add(member);
                 }
             }
+            Value::List(items) => items.iter().for_each(|item| self.items.get_or_insert_default().add(item)),
+            _ => {}
         }
-        _ => {}
     }
-}
 
-/// Marks what the cloud reports wherever `applied` holds a secret, so that it stays one when the document drops it.
-pub fn inherit(value: &mut Value, applied: &Value) {
-    match (value, applied) {
-        (value, Value::Secret(_)) => *value = std::mem::take(value).into_secret(),
-        (Value::Map(members), Value::Map(_)) => {
-            members.iter_mut().for_each(|(key, member)| inherit(member, applied.get(key)))
-        }
-        // The cloud may have reordered the list.
-        (Value::List(items), Value::List(candidates)) => {
-            for candidate in candidates.iter().filter(|candidate| candidate.holds_secret()) {
-                items.iter_mut().for_each(|item| inherit(item, candidate));
+    fn apply(&self, value: &mut Value) {
+        match (value, &self.items) {
+            (value, _) if self.secret => *value = std::mem::take(value).into_secret(),
+            (Value::Map(members), _) => {
+                for (key, member) in members {
+                    if let Some(stencil) = self.members.get(key.as_str()) {
+                        stencil.apply(member);
+                    }
+                }
             }
+            (Value::List(items), Some(stencil)) => items.iter_mut().for_each(|item| stencil.apply(item)),
+            _ => {}
         }
-        _ => {}
     }
-}
-
-/// The inputs with one of them unknown, to learn what depends on it.
-pub fn withheld(inputs: &Value, name: &str) -> Value {
-    let mut members = inputs.as_map().cloned().unwrap_or_default();
-    members.insert(name.to_owned(), Value::Unknown);
-    Value::Map(members)
 }

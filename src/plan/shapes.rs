@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::model::schema::{Block, List, Property, Replaces, Shape};
+use crate::model::schema::{Block, List, Property, Shape};
 use crate::model::{Map, Path, Segment, Value};
 
 /// Past this many items, an unordered list with no key is matched by position, which keeps the cost linear.
@@ -15,7 +15,7 @@ pub fn pair(
     others: &[Value],
     mut alike: impl FnMut(&Value, &Value) -> bool,
 ) -> Vec<Option<usize>> {
-    let key = list.key.and_then(|key| list.item.block()?.property(key));
+    let key = list.key_property();
     let identity = |item| key?.identity_of(item);
     let mut by_identity: HashMap<_, _> =
         others.iter().enumerate().filter_map(|(index, other)| Some((identity(other)?, index))).collect();
@@ -122,7 +122,7 @@ pub fn overlay(block: &Block, declared: &Value, live: &Value) -> Value {
 pub fn hedge(block: &Block, applied: &Value, attempted: &Value) -> Value {
     members(block, |property| match (&property.shape, applied.get(property.name), attempted.get(property.name)) {
         // No update changes a fixed value.
-        (_, applied, _) if property.write_only && !matches!(property.replaces, Replaces::Never) => applied.clone(),
+        (_, applied, _) if property.write_only && property.may_replace() => applied.clone(),
         (_, applied, attempted) if property.write_only && applied != attempted => {
             Value::Unknown.secret_if(property.secret)
         }
@@ -139,13 +139,8 @@ pub fn hedge(block: &Block, applied: &Value, attempted: &Value) -> Value {
                 let dropped = earlier.filter(|(_, attempted)| attempted.is_null()).map(|(applied, _)| applied.clone());
                 Value::List(both.chain(dropped).collect())
             }
-            _ => {
-                if applied.is_null() {
-                    Value::List(items.clone())
-                } else {
-                    applied.clone()
-                }
-            }
+            _ if applied.is_null() => Value::List(items.clone()),
+            _ => applied.clone(),
         },
         (_, Value::Null, attempted) => attempted.clone(),
         (_, applied, _) => applied.clone(),
@@ -165,17 +160,22 @@ fn hold(desired: &mut Value, applied: &Value, path: &[Segment]) {
         }
         return;
     };
-    let named = |segment: Segment| *first == Segment::Any || *first == segment;
-    match desired {
-        Value::Map(members) => {
-            for (key, member) in members.iter_mut().filter(|(key, _)| named(Segment::Key((*key).clone()))) {
+    match (desired, first) {
+        (Value::Map(members), Segment::Any) => {
+            members.iter_mut().for_each(|(key, member)| hold(member, applied.get(key), rest));
+        }
+        (Value::List(items), Segment::Any) => {
+            for (index, item) in items.iter_mut().enumerate() {
+                hold(item, applied.at(&[Segment::Index(index)]), rest);
+            }
+        }
+        (Value::Map(members), Segment::Key(key)) => {
+            if let Some(member) = members.get_mut(key) {
                 hold(member, applied.get(key), rest);
             }
         }
-        Value::List(items) => {
-            for (index, item) in items.iter_mut().enumerate().filter(|(index, _)| named(Segment::Index(*index))) {
-                hold(item, applied.at(&[Segment::Index(index)]), rest);
-            }
+        (Value::List(items), Segment::Index(index)) if *index < items.len() => {
+            hold(&mut items[*index], applied.at(&path[..1]), rest);
         }
         _ => {}
     }

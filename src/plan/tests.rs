@@ -6,9 +6,9 @@ use serde_json::json;
 
 use super::compare::{Adoption, Comparison, Leeway, Sides, compare};
 use super::naming;
-use super::secrets::Secrets;
+use super::secrets::{self, Secrets};
 use crate::model::schema::*;
-use crate::model::{Json, Naming, Path, Value};
+use crate::model::{Json, Naming, Path, Value, limits};
 
 fn schema() -> Block {
     Block::new([
@@ -132,6 +132,46 @@ fn a_secret_is_scrubbed_in_each_form_that_a_cloud_may_echo() {
     assert_eq!(Secrets::of(&secrets, &[]).scrub(echoed), "[secret] [secret] [secret] [secret] [secret] public");
 }
 
+#[test]
+fn a_secret_is_scrubbed_however_a_url_escapes_it() {
+    let secrets = Secrets::of([&Value::from("pa-ss w/rd").into_secret()], &[]);
+    assert_eq!(secrets.scrub("pa-ss%20w%2Frd pa%2Dss%20w%2Frd pa-ss+w%2Frd"), "[secret] [secret] [secret]");
+}
+
+#[test]
+fn a_secret_that_the_cloud_reports_in_a_map_of_blocks_is_marked() {
+    let mut live = Value::from(json!({"users": {"ops": {"key": "hush", "shell": "sh"}}}));
+    secrets::mark(&Block::new([block("users", [text("key").secret(), text("shell")]).map()]), &mut live);
+    assert_eq!(live.masked(), json!({"users": {"ops": {"key": "[secret]", "shell": "sh"}}}));
+}
+
+#[test]
+fn a_long_list_keeps_its_secrets_in_any_order() {
+    let item = |key: Value| Value::Map([("key".into(), key), ("name".into(), "a".into())].into());
+    let list = |key: Value| Value::List(vec![item(key); 50_000]);
+    let mut live = list("hush".into());
+    secrets::inherit(&mut live, [&list(Value::from("other").into_secret())]);
+    assert_eq!(live, list(Value::from("hush").into_secret()));
+}
+
+#[test]
+fn checking_stops_once_a_reply_is_full_of_faults() {
+    let unknown: Json = (0..10_000).map(|number| (format!("key{number}"), 1)).collect();
+    for given in [unknown, json!({"zones": vec![json!([]); 10_000]})] {
+        let mut faults = Vec::new();
+        schema().conform(given.into(), &mut faults);
+        assert_eq!(faults.len(), limits::FAULTS);
+    }
+}
+
+#[test]
+fn ignored_paths_hold_what_was_applied() {
+    let value = |n: i64| Value::from(json!({"tags": {"a": n, "b": n}, "disks": [{"size": n}], "zones": [n, n]}));
+    let ignored = ["tags.a", "disks[*].size", "zones[1]", "zones[9]"].map(|path| path.parse().unwrap());
+    let held = super::hold_ignored(value(2), &value(1), &ignored);
+    assert_eq!(held.revealed(), json!({"tags": {"a": 1, "b": 2}, "disks": [{"size": 1}], "zones": [2, 1]}));
+}
+
 fn documents() -> impl Strategy<Value = Json> {
     use proptest::collection::{btree_map, vec};
     let word = || "[a-c]";
@@ -166,7 +206,7 @@ proptest! {
     #[test]
     fn no_difference_shows_a_secret(desired in documents(), applied in documents()) {
         let mut live = Value::from(conformed(&applied).revealed());
-        super::secrets::mark(&schema(), &mut live);
+        secrets::mark(&schema(), &mut live);
         let (desired, applied) = (conformed(&desired), conformed(&applied));
         let found = compare(&schema(), Sides { desired: &desired, applied: &applied, live: &live }, Leeway::default());
         let shown = json!(found.differences.iter().map(|difference| difference.as_diff()).collect::<Vec<_>>());

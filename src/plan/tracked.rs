@@ -10,7 +10,6 @@ use super::task::Task;
 use super::{secrets, shapes};
 use crate::document::Definition;
 use crate::model::operation::Action;
-use crate::model::schema::Replaces;
 use crate::model::stack::Drift;
 use crate::model::{Capacity, Json, Live, Options, ResourceType, Target, Value};
 
@@ -140,9 +139,7 @@ impl CloudObject {
     pub fn target(&self, kind: &ResourceType, inputs: &Value) -> Target {
         let mut inputs = kind.schema.with_defaults(inputs.clone()).revealed_object();
         // Such a property, a region say, goes on saying where the object is after the document has dropped it.
-        for property in
-            kind.schema.inputs().filter(|property| property.kept && !matches!(property.replaces, Replaces::Never))
-        {
+        for property in kind.schema.inputs().filter(|property| property.kept && property.may_replace()) {
             let reported = self.record.reported.get(property.name);
             if !reported.is_null() {
                 inputs.entry(property.name).or_insert_with(|| reported.revealed());
@@ -183,9 +180,8 @@ impl CloudObject {
             );
         }
         secrets::mark(&kind.schema, &mut reported);
-        for known in self.record.attempted.iter().chain([&self.record.applied, &self.record.reported]) {
-            secrets::inherit(&mut reported, known);
-        }
+        let known = self.record.attempted.iter().chain([&self.record.applied, &self.record.reported]);
+        secrets::inherit(&mut reported, known);
         self.cloud_id.get_or_insert_with(|| live.id.clone());
         self.record.reported = reported;
         self.record.canonical_id = live.canonical_id.clone();

@@ -5,7 +5,8 @@
 //! only after they have committed, when they are *published*: moved to the log by one publisher at a time. Every
 //! reader publishes before it reads.
 
-use sqlx::{PgConnection, PgPool, Postgres, QueryBuilder};
+use sqlx::postgres::PgRow;
+use sqlx::{FromRow, PgConnection, PgPool, Postgres, QueryBuilder, Row};
 use uuid::Uuid;
 
 use super::batch::{Batcher, Pace};
@@ -18,6 +19,19 @@ use crate::model::event::{Event, EventId, EventKind};
 /// The most events that one transaction publishes.
 const PUBLISHED_AT_ONCE: i32 = 2000;
 const ANY_PROJECT: &str = "events";
+
+impl FromRow<'_, PgRow> for Event {
+    fn from_row(row: &PgRow) -> sqlx::Result<Self> {
+        Ok(Self {
+            id: EventId(row.try_get("id")?),
+            kind: row.try_get::<&str, _>("kind")?.parse().map_err(sqlx::Error::decode)?,
+            timestamp: row.try_get("timestamp")?,
+            project: row.try_get("project")?,
+            actor: row.try_get("actor")?,
+            data: row.try_get("data")?,
+        })
+    }
+}
 
 #[derive(Clone, Debug)]
 pub struct NewEvent {

@@ -76,8 +76,7 @@ fn write(shape: &Shape, value: &Json, slot: &mut Json) {
 }
 
 fn write_list(list: &List, items: &[Json], before: Json) -> Json {
-    let key = list.key.and_then(|key| list.item.block()?.property(key));
-    let (Some(key), Json::Array(before)) = (key, before) else {
+    let (Some(key), Json::Array(before)) = (list.key_property(), before) else {
         return items.iter().map(|item| fresh(&list.item, item)).collect();
     };
     let identity = |key: &Json| (!key.is_null()).then(|| key.to_string().to_lowercase());

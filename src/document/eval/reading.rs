@@ -5,9 +5,9 @@ use std::sync::Arc;
 use super::{Machine, Resources};
 use crate::document::Lookup;
 use crate::document::expr::{Dialect, Expr, Form, NODE_WEIGHT, Outcome, Read, Stop, Str};
-use crate::document::report::{quoted, suggestion};
+use crate::document::report::quoted;
 use crate::model::schema::{Block, Property, Shape};
-use crate::model::{LookupType, Value};
+use crate::model::{LookupType, Value, suggestion};
 
 const ID: &str = "id";
 /// Looking for the nearest key of a larger map costs more than the hint is worth.

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::cmp::Ordering;
 
 use super::{Expr, Members, Str};
-use crate::model::{Number, Value};
+use crate::model::{Number, Value, exact_integer};
 
 /// Why a function gave no value.
 #[derive(Debug)]
@@ -31,9 +31,6 @@ impl From<String> for Stop {
         Self::Fault(message.into())
     }
 }
-
-/// Floats this large have lost their last digits.
-const EXACT_BELOW: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
 
 impl Expr {
     /// Itself, once it is plain what kind of value it is.
@@ -97,8 +94,7 @@ impl Expr {
 
     pub fn integer(&self) -> Outcome<i64> {
         let number = self.number()?;
-        let whole = || Self::float(number.as_f64()?).ok()?.number().ok()?.as_i64();
-        Ok(number.as_i64().or_else(whole).ok_or("expected a whole number")?)
+        Ok(number.as_i64().or_else(|| exact_integer(number.as_f64()?)).ok_or("expected a whole number")?)
     }
 
     pub fn natural(&self) -> Outcome<usize> {
@@ -140,8 +136,8 @@ impl Expr {
 
     /// A whole float becomes an integer.
     pub fn float(float: f64) -> Outcome {
-        if float.fract() == 0.0 && float.abs() < EXACT_BELOW {
-            return Ok((float as i64).into());
+        if let Some(integer) = exact_integer(float) {
+            return Ok(integer.into());
         }
         Ok(Self::Number(serde_json::Number::from_f64(float).ok_or("the result is not a finite number")?, None))
     }

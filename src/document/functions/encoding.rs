@@ -4,7 +4,7 @@ use aws_lc_rs::digest::{Algorithm, SHA256, SHA512, digest};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use md5::Md5;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::utf8_percent_encode;
 use sha1::{Digest, Sha1};
 use uuid::Uuid;
 
@@ -12,8 +12,7 @@ use super::{Builtin, Flow, function, yaml};
 use crate::document::ParseError;
 use crate::document::expr::{Expr, Outcome};
 use crate::document::native::Tree;
-
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+use crate::model::URL_RESERVED;
 
 pub(super) static ALL: &[Builtin] = &[
     function("jsondecode", 1, 1, |args| {
@@ -28,7 +27,7 @@ pub(super) static ALL: &[Builtin] = &[
     .costs(|weight| 2 * weight),
     function("yamlencode", 1, 1, |args| Ok(yaml::encode(&args[0])?.into())).flow(Flow::Encodes),
     function("urlencode", 1, 1, |args| {
-        Ok(utf8_percent_encode(&args[0].text()?, RESERVED).to_string().replace("%20", "+").into())
+        Ok(utf8_percent_encode(&args[0].text()?, URL_RESERVED).to_string().replace("%20", "+").into())
     })
     .flow(Flow::Encodes),
     function("textencodebase64", 2, 2, |args| {

@@ -6,8 +6,8 @@ use super::tree::{Kind, Node};
 use crate::document::Context;
 use crate::document::expr::{Expr, Form, Function, Str};
 use crate::document::functions::*;
-use crate::document::report::{Report, quoted, suggestion};
-use crate::model::{Path, SECRET, Segment};
+use crate::document::report::{Report, quoted};
+use crate::model::{Path, SECRET, Segment, limits, suggestion};
 
 pub const BUILT_IN: &str = "pulumi";
 
@@ -33,8 +33,6 @@ const FILE_FUNCTIONS: &[&str] = &[
     "fn::remoteArchive",
     "fn::assetArchive",
 ];
-/// No more than a report holds.
-const MOST_DANGLING: usize = 200;
 
 /// Whether a node is the list or map that it looks like, rather than a call or a map with computed keys.
 pub fn is_plain(members: &[(Str, Node)]) -> bool {
@@ -150,7 +148,7 @@ impl<'a> Compiler<'a> {
             };
         }
         if !(self.is_declared)(&root) {
-            if self.dangling.len() < MOST_DANGLING {
+            if self.dangling.len() < limits::FAULTS {
                 self.dangling.push((self.here(), root));
             }
             return Expr::Unknown;

@@ -5,8 +5,8 @@ use super::scalar::flag;
 use super::tree::{Kind, Node, Tree};
 use crate::document::expr::Expr;
 use crate::document::functions::CONVERT;
-use crate::document::report::{Report, suggestion};
-use crate::model::{Fault, Path};
+use crate::document::report::Report;
+use crate::model::{Fault, Path, suggestion};
 
 const KEYS: [&str; 7] = ["type", "name", "description", "default", "value", "secret", "items"];
 pub const VALUE_KEYS: [&str; 2] = ["value", "default"];

@@ -26,10 +26,10 @@ use self::lower::{Lowering, Section};
 use self::scalar::Place;
 use self::tree::{Builder, Node};
 use super::expr::{Expr, Offset, Str};
-use super::report::{suggestion, too_many_resources};
+use super::report::too_many_resources;
 use super::text::Text;
 use super::{Context, Document, Frame, Origin, ParseError};
-use crate::model::{Fault, Json, Path, Segment, limits};
+use crate::model::{Fault, Json, Path, Segment, limits, suggestion};
 
 const RESOURCES: &str = "resources";
 /// Keys that describe a Pulumi project, and change nothing.
@@ -120,7 +120,7 @@ impl Tree {
             other == name || context.resources.contains_key(other) || stored(context.frame, other).is_some()
         };
         let mut lowering = Lowering::new(context, &is_declared, context.frame.clone());
-        let at = || Path::default().key(RESOURCES).key(name);
+        let at = || Path::of_resource(name);
         lowering.report.faults.extend(self.faults.iter().map(|fault| fault.clone().under(&at())));
         if stored(context.frame, name).is_some() {
             lowering.report.fault(at(), "is the name of one of the stack's variables");

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use super::scalar::flag;
 use crate::document::expr::{Expr, Outcome, Stop};
-use crate::document::report::{Report, quoted, suggestion};
-use crate::model::{Options, Path, Timeouts};
+use crate::document::report::{Report, quoted};
+use crate::model::{Options, Path, Timeouts, suggestion};
 
 pub const DEPENDS_ON: &str = "dependsOn";
 const SUPPORTED: [&str; 10] = [

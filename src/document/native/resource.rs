@@ -2,17 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use super::RESOURCES;
 use super::lower::{Compiled, Lowering};
 use super::options::{self, DEPENDS_ON};
 use super::readback::Hidden;
 use super::scalar::Place;
 use super::tree::{Kind, Node};
 use crate::document::expr::{Dialect, Expr, Str};
-use crate::document::report::{quoted, suggestion};
+use crate::document::report::quoted;
 use crate::document::secrets::conceal;
 use crate::document::{Definition, Written};
-use crate::model::{Json, Object, Path, ResourceType, Value};
+use crate::model::{Json, Object, Path, ResourceType, Value, suggestion};
 
 const KEYS: [&str; 4] = ["type", "name", "properties", "options"];
 
@@ -61,7 +60,7 @@ fn or_empty(json: Json) -> Json {
 impl<'a> Lowering<'a> {
     /// `alone` says that it was sent by itself, perhaps just as it was read.
     pub(super) fn compile_resource(&mut self, name: &Str, node: &Node, alone: bool) -> Resource<'a> {
-        let at = |key: &str| Path::default().key(RESOURCES).key(&**name).key(key);
+        let at = |key: &str| Path::of_resource(name).key(key);
         for (key, _) in node.members().iter().filter(|(key, _)| !KEYS.contains(&&**key)) {
             match &**key {
                 "status" | "stack" if alone => {}
@@ -114,7 +113,7 @@ impl<'a> Lowering<'a> {
     }
 
     pub(super) fn define(&mut self, name: &Str, resource: &Resource<'a>) -> Option<Definition> {
-        let at = |key: &str| Path::default().key(RESOURCES).key(&**name).key(key);
+        let at = |key: &str| Path::of_resource(name).key(key);
         let properties = self.evaluate(&resource.properties, &|| at("properties"));
         // With no schema there is no telling what is secret.
         let properties = match resource.kind {

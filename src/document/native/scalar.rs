@@ -52,7 +52,7 @@ impl<'a> Place<'a> {
     /// The property by which the items of this list are matched.
     pub fn list_key(self) -> Option<&'a Property> {
         let Self::Shape(Shape::List(list)) = self else { return None };
-        list.item.block()?.property(list.key?)
+        list.key_property()
     }
 
     pub fn bare(self, spelling: &Str) -> Expr {

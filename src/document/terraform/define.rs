@@ -81,7 +81,7 @@ impl<'a> Lowering<'a> {
         let given = self.machine.eval_with(INSTANCE, entry.clone(), &resource.properties);
         for failure in self.machine.take_failures() {
             let (at, path) = resource.spot.find(&failure.path);
-            let path = Path::default().key("resources").key(name).key("properties").join(&path);
+            let path = Path::of_resource(name).key("properties").join(&path);
             self.fault(path, failure.at.unwrap_or(at), failure.message);
         }
         if !self.machine.spend(given.measure().weight / 2) {

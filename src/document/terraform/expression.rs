@@ -8,8 +8,8 @@ use super::sources::{Sources, start};
 use super::whitespace::Layout;
 use crate::document::expr::{Expr, Form, Function, Level, Offset};
 use crate::document::functions::{self, OBJECT};
-use crate::document::report::{quoted, suggestion, too_deep};
-use crate::model::SECRET;
+use crate::document::report::{quoted, too_deep};
+use crate::model::{SECRET, suggestion};
 
 /// Calls, operators and traversals each add to the levels that the source may nest.
 const DEEPEST: u16 = 200;

@@ -8,8 +8,8 @@ use hcl_edit::structure::{Attribute, Block, Structure};
 
 use super::sources::{Sources, called_folder, start};
 use crate::document::expr::Offset;
-use crate::document::report::{Report, quoted, suggestion};
-use crate::model::{Path, Segment};
+use crate::document::report::{Report, quoted};
+use crate::model::{Path, Segment, suggestion};
 
 /// After a module's name: its instances, and all of its resources. No reference can spell these.
 pub const INSTANCES: &str = " instances";
@@ -63,7 +63,7 @@ impl Item<'_> {
     /// The path that its faults have.
     pub fn path(&self) -> Path {
         match (self.source, self.name.strip_prefix("output.")) {
-            (Source::Resource(_), _) => Path::default().key("resources").key(&self.name),
+            (Source::Resource(_), _) => Path::of_resource(&self.name),
             (_, Some(name)) => Path::default().key("outputs").key(name),
             _ => Path(self.name.split('.').map(|part| Segment::Key(part.to_owned())).collect()),
         }

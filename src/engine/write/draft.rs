@@ -18,7 +18,6 @@ use crate::store::stacks::Head;
 
 /// From this many resources on, planning takes long enough to hold up other requests.
 const HEAVY: usize = 50;
-const MOST_FAULTS: usize = 500;
 
 pub(super) struct Draft<'w> {
     pub engine: &'w Engine,
@@ -316,7 +315,7 @@ impl<'w> Draft<'w> {
         });
         let found =
             self.document.faults.iter().cloned().chain(unmet.map(|expected| expected.otherwise.clone())).chain(planned);
-        let located = found.take(MOST_FAULTS).map(|fault| match self.parsed() {
+        let located = found.take(limits::FAULTS).map(|fault| match self.parsed() {
             Some(parsed) => parsed.locate(&self.document, fault),
             None => fault,
         });

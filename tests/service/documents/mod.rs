@@ -128,3 +128,25 @@ async fn a_provider_for_another_subscription_is_refused() {
     let problem = app.put("stacks/main", Body::hcl(text)).await.refused(422, "InvalidDocument");
     assert_eq!(places(&problem), ["main.tf:1 subscription_id"]);
 }
+
+#[tokio::test]
+async fn a_generated_name_keeps_the_whole_of_a_dotted_key() {
+    let app = App::start().await;
+    let resource = json!({"type": "azure:core:ResourceGroup", "properties": {"location": "westeurope"}});
+    app.apply("main", &json!({"resources": {"shop.prod": resource}})).await;
+    let made = app.get("stacks/main/resources/shop.prod").await.expect(200);
+    assert!(made["status"]["inputs"]["name"].as_str().unwrap().starts_with("shop"), "{made}");
+}
+
+#[tokio::test]
+async fn too_many_ignored_paths_are_refused() {
+    let app = App::api_only().await;
+    let ignored: Vec<_> = (0..257).map(|number| format!("tags.t{number}")).collect();
+    let resource = json!({
+        "type": "azure:core:ResourceGroup",
+        "properties": {"location": "westeurope"},
+        "options": {"ignoreChanges": ignored},
+    });
+    let problem = app.put("stacks/main/resources/group", &resource).await.refused(422, "InvalidDocument");
+    assert_eq!(problem["errors"][0]["message"], "passes the limit of 256 paths");
+}
