@@ -84,12 +84,12 @@ inTab("a link signs in and leaves the address bar, and signing out forgets the t
 });
 
 inTab("a token that stops working leads to sign-in, and then back to the unsent document", async (page) => {
-  const { id, token } = await dev.api("POST", "default/tokens", { role: "viewer", name: "brief" });
+  const { id, token } = await dev.api("POST", "default/tokens", { role: "operator", name: "brief" });
   await button(page, "Sign out").click();
   await signIn(page, token);
   await heading(page, "Stacks");
   await plan(page, "unsent", "resources: {}");
-  await shows(page.getByRole("alert"), "operator");
+  await heading(page, "No changes");
   await dev.api("DELETE", `default/tokens/${id}`);
   await heading(page, "Sign in");
   await signIn(page, dev.token);
@@ -106,6 +106,61 @@ inTab("another project is empty, and what is missing says so", async (page) => {
   await heading(page, "No fleets yet");
   await open(page, "stacks/absent");
   await heading(page, "Not found");
+  await page.goto(`${dev.url}/#/absent/stacks`);
+  await heading(page, "No such project");
+  await link(page, "Go to default").click();
+  await heading(page, "Stacks");
+});
+
+inTab("a stack that is destroyed in view leaves no state and no buttons behind", async (page) => {
+  await dev.apply("brief", { resources: { a: group("brief") } });
+  await open(page, "stacks/brief");
+  await badge(page, "Ready");
+  await dev.api("DELETE", "default/stacks/brief");
+  await heading(page, "Not found");
+  assert.deepEqual(await page.locator("main :is(.badge, .button, .tabs):visible").allInnerTexts(), []);
+});
+
+inTab("a viewer is offered nothing that would be refused", async (page) => {
+  await dev.sandbox("POST", "faults", { method: "PUT", contains: "watched", effect: "status", times: 1000 });
+  const { id } = await dev.api("PUT", "default/stacks/watched", { resources: { a: group("watched") } });
+  const { token } = await dev.api("POST", "default/tokens", { role: "viewer", name: "onlooker" });
+  await page.goto(`${dev.url}/#token=${token}`);
+  await shows(page, "Read only");
+  const pages = { stacks: "watched", "stacks/watched": "1 resource", [`operations/${id}`]: "Running for" };
+  for (const [path, text] of Object.entries(pages)) {
+    await open(page, path);
+    await shows(page.locator("main"), text);
+    assert.deepEqual(await page.locator("main .button:visible").allInnerTexts(), []);
+  }
+  assert.equal(await link(page, "Apply").count(), 0);
+  await open(page, "apply");
+  await heading(page, "Read only");
+  await dev.api("POST", `default/operations/${id}/cancel`);
+});
+
+inTab("a document is planned, consented to and applied by keyboard alone", async (page) => {
+  await dev.apply("typed", { resources: { a: group("typed") } });
+  const tabTo = async (target) => {
+    await target.waitFor();
+    for (let left = 30; !(await target.evaluate((node) => node === document.activeElement)); left -= 1) {
+      assert.ok(left > 0, `Tab does not reach ${target}`);
+      await page.keyboard.press("Tab");
+    }
+  };
+  const steps = [
+    [link(page, "Apply"), "\n"],
+    [page.getByRole("textbox", { name: "Stack" }), "typed"],
+    [editor(page), "resources: {}"],
+    [button(page, "Plan"), "\n"],
+    [page.getByLabel("Delete a"), " "],
+    [button(page, "Apply"), "\n"],
+  ];
+  for (const [target, keys] of steps) {
+    await tabTo(target);
+    await page.keyboard.type(keys);
+  }
+  await badge(page, "Succeeded");
 });
 
 inTab("a page that cannot load says so, and recovers by itself", async (page) => {
@@ -141,6 +196,9 @@ inTab("a pasted document is planned, applied, and then seen as a graph and as ca
   await link(page, "Capacity").click();
   await shows(page.locator(".tile", { hasText: "Azure" }), "3 of 3");
   await shows(page.locator(".tile", { hasText: "Alibaba Cloud" }), "4 of 4");
+  await shows(page.locator(".tile", { hasText: "Google Cloud" }), "2–6 declared");
+  await shows(page.locator(".tile", { hasText: "All clouds" }), "7 of 7");
+  await shows(page.getByRole("row", { name: "pool" }), "no count reported");
 
   await page.setViewportSize({ width: 360, height: 700 });
   for (const path of ["stacks", "stacks/shop", "stacks/shop/resources/web", "capacity", "operations", "apply"]) {
@@ -173,6 +231,8 @@ inTab("Terraform is recognised, and takes variables", async (page) => {
   await shows(region(page, "Plan"), "from-a-variable");
   await button(page, "Apply").click();
   await badge(page, "Succeeded");
+  await open(page, "apply/tf");
+  await shows(page, "made from Terraform files");
 });
 
 inTab("each destructive change needs consent, and a plan that is out of date applies nothing", async (page) => {
@@ -200,6 +260,10 @@ inTab("a stack's own document plans no change, and an edit withdraws the plan", 
   await open(page, "stacks/same");
   await link(page, "Change").click();
   await page.waitForFunction(() => document.querySelector("textarea")?.value.includes("[secret]"));
+  assert.deepEqual(Object.keys(JSON.parse(await editor(page).inputValue()).resources.a).slice(0, 2), [
+    "type",
+    "properties",
+  ]);
   await button(page, "Plan").click();
   await heading(page, "No changes");
   await editor(page).press("Space");
@@ -219,6 +283,7 @@ inTab("others' changes appear live, the keyboard keeps its place, and a refresh 
   await button(page, "Refresh").click();
   await link(page, "a, drifted").click();
   await shows(region(page, "Drift"), "theirs");
+  assert.deepEqual(await page.locator(".badge").allInnerTexts(), ["Drifted"]);
 });
 
 inTab("cancelling asks first, and then stops the steps that have not started", async (page) => {
@@ -269,4 +334,15 @@ inTab("1,000 resources fold into a few boxes, and one of them can be found", asy
   await page.getByRole("radio", { name: "Table" }).check();
   await button(page, "Show more").click();
   assert.equal(await page.locator("tbody tr").count(), 200);
+});
+
+inTab("consent to hundreds of deletes fits in a URL", async (page) => {
+  const names = Array.from({ length: 300 }, (_, index) => `a-group-among-many-${index}`);
+  await dev.apply("many", { resources: Object.fromEntries(names.map((name) => [name, group(name)])) });
+  await plan(page, "many", "resources: {}");
+  await page.getByLabel("Allow all 300").check();
+  const sent = page.waitForRequest((request) => request.method() === "PUT");
+  await button(page, "Apply").click();
+  assert.deepEqual(new URL((await sent).url()).searchParams.getAll("allowDestroy"), ["*"]);
+  await badge(page, "Succeeded");
 });

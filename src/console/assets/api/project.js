@@ -1,13 +1,18 @@
 // The calls that the console makes within one project.
 
-/** @import { Instance, Operation, Plan, Resource, Revision, Stack } from "./types.js" */
+/** @import { Instance, Membership, Operation, Plan, Resource, Revision, Stack } from "./types.js" */
 import { collect, json } from "./http.js";
 
-/** @returns {Promise<string[]>} The projects that the token has a role in. */
-export async function projectNames() {
-  /** @type {{name: string}[]} */
-  const projects = await collect("/v1/projects", {});
-  return projects.map(({ name }) => name);
+/** Proxies refuse a URL of more than about 8 KiB. */
+const LONGEST_CONSENT = 6 * 1024;
+
+/** @type {() => Promise<Membership[]>} The projects that the token has a role in. */
+export const memberships = () => collect("/v1/projects", {});
+
+/** @type {(names: string[]) => string[]} Or `*`, where they would not fit. The digest still binds it to the plan. */
+function consentTo(names) {
+  const query = new URLSearchParams(names.map((name) => ["allowDestroy", name]));
+  return query.toString().length > LONGEST_CONSENT ? ["*"] : names;
 }
 
 /** @type {(...segments: string[]) => string} */
@@ -67,7 +72,8 @@ export class ProjectApi {
   plan = (stack, body) => json(this.#path("stacks", stack, "plan"), { method: "POST", body, signal: this.#signal });
 
   /** @type {(stack: string, body: BodyInit, terms: {plan: string, allowDestroy: string[]}) => Promise<Operation>} */
-  apply = (stack, body, query) => json(this.#path("stacks", stack), { method: "PUT", body, query });
+  apply = (stack, body, { plan, allowDestroy }) =>
+    json(this.#path("stacks", stack), { method: "PUT", body, query: { plan, allowDestroy: consentTo(allowDestroy) } });
 
   /** @type {(stack: string) => Promise<Operation>} */
   refresh = (stack) => json(this.#path("stacks", stack, "refresh"), { method: "POST" });

@@ -4,6 +4,7 @@
  * @typedef {{code: string, message: string}} Failure
  * @typedef {{path: string, message: string, file?: string, line?: number, column?: number}} Fault
  * @typedef {{code: string, detail: string, errors?: Fault[], plan?: Plan}} Problem
+ * @typedef {{name: string, role: "viewer" | "operator" | "admin"}} Membership
  * @typedef {{desired: number, actual: number}} Capacity
  * @typedef {"create" | "update" | "replace" | "delete" | "import" | "none"} Action
  * @typedef {{path: string, before: unknown, after: unknown, forcesReplacement: boolean}} Diff

@@ -4,6 +4,7 @@
 /** @import { Resource } from "../api/types.js" */
 /** @import { Line } from "./layout.js" */
 /** @import { Box } from "./model.js" */
+import { declaredRange, rangeText } from "../lib/capacity.js";
 import { h, patch, svg } from "../lib/dom.js";
 import { cloudOf, number, plural, shortType } from "../lib/format.js";
 import { byUrgency, healthOf, tally, toneOf } from "../lib/health.js";
@@ -88,8 +89,6 @@ function single(resource, { addressOf }) {
   const { name, type, status } = resource;
   const health = healthOf(resource);
   const needs = status.dependencies.length ? `\nDepends on ${status.dependencies.join(", ")}` : "";
-  const { capacity } = status;
-  const note = health !== "ready" ? health : capacity && `${number(capacity.actual)}/${number(capacity.desired)}`;
   return h(
     "a",
     {
@@ -100,9 +99,17 @@ function single(resource, { addressOf }) {
     },
     mark(toneOf(health)),
     h("strong", {}, name),
-    h("span", { class: "note" }, note),
+    h("span", { class: "note" }, health === "ready" ? size(resource) : health),
     h("span", { class: "kind" }, `${cloudOf(type).replace(/ Cloud$/, "")} · ${shortType(type)}`),
   );
+}
+
+/** @type {(resource: Resource) => string | undefined} */
+function size(resource) {
+  const { capacity } = resource.status;
+  if (capacity) return `${number(capacity.actual)}/${number(capacity.desired)}`;
+  const range = declaredRange(resource);
+  return range && rangeText(range);
 }
 
 /** @type {(box: Box, targets: Targets) => HTMLElement} A cell for each member, those that need attention first. */

@@ -5,7 +5,7 @@
 
 /**
  * @typedef {object} Context
- * @property {string} project
+ * @property {boolean} mayChange Whether the token is at least an operator's. If not, nothing offers a change.
  * @property {ProjectApi} api
  * @property {Feed} feed
  * @property {AbortSignal} signal Aborted when the user leaves the page.

@@ -10,6 +10,7 @@ const UNITS = [
   ["minute", 60],
 ];
 const CLOUDS = new Map([
+  ["azapi", "Azure"],
   ["azure", "Azure"],
   ["azure-native", "Azure"],
   ["gcp", "Google Cloud"],
@@ -18,6 +19,9 @@ const CLOUDS = new Map([
 
 /** @type {(value: number) => string} */
 export const number = new Intl.NumberFormat("en").format;
+
+/** @type {(a: string, b: string) => number} Puts `web-2` before `web-10`. */
+export const byName = new Intl.Collator("en", { numeric: true }).compare;
 
 /** @type {(count: number, noun: string) => string} */
 export const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;

@@ -1,6 +1,6 @@
 // What a state means for whoever is watching. Each tone has a colour and a mark of its own.
 
-/** @import { Resource } from "../api/types.js" */
+/** @import { Resource, Stack } from "../api/types.js" */
 
 /** @typedef {"bad" | "warn" | "busy" | "idle" | "good"} Tone */
 
@@ -21,8 +21,20 @@ export const toneOf = (state) => TONES.find((tone) => STATES[tone].includes(stat
 /** @type {(a: string, b: string) => number} */
 export const byUrgency = (a, b) => BY_URGENCY.indexOf(a) - BY_URGENCY.indexOf(b);
 
-/** @type {(resource: Resource) => string} Its state, or `drifted` where `ready` would hide that. */
-export const healthOf = ({ status }) => (status.state === "ready" && status.drift.length ? "drifted" : status.state);
+/** @type {(state: string, drifted: boolean) => [string, ...string[]]} What has drifted is not called ready. */
+function withDrift(state, drifted) {
+  if (!drifted) return [state];
+  return state === "ready" ? ["drifted"] : [state, "drifted"];
+}
+
+/** @type {(stack: Stack) => string[]} */
+export const statesOfStack = ({ state, drifted }) => withDrift(state, drifted);
+
+/** @type {(resource: Resource) => [string, ...string[]]} */
+export const statesOfResource = ({ status }) => withDrift(status.state, status.drift.length > 0);
+
+/** @type {(resource: Resource) => string} Its state in one word. */
+export const healthOf = (resource) => statesOfResource(resource)[0];
 
 /** @type {(states: string[]) => [string, number][]} How many there are of each, the most pressing first. */
 export const tally = (states) =>

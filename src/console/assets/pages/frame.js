@@ -1,5 +1,6 @@
 // What surrounds a project's pages: the project picker, the sections, and the state of the event stream.
 
+/** @import { Membership } from "../api/types.js" */
 import { Feed } from "../api/feed.js";
 import { h, patch } from "../lib/dom.js";
 import { capitalised } from "../lib/format.js";
@@ -12,14 +13,16 @@ const SECTIONS = ["stacks", "capacity", "operations", "apply"];
 /**
  * @typedef {object} Frame
  * @property {string} project
+ * @property {boolean} mayChange
  * @property {Feed} feed
  * @property {HTMLElement[]} nodes
  * @property {(section: string, page: HTMLElement[]) => void} show
  * @property {() => void} close
  */
 
-/** @type {(project: string, projects: string[]) => Frame} */
-export function frame(project, projects) {
+/** @type {(current: Membership, projects: Membership[]) => Frame} */
+export function frame({ name: project, role }, projects) {
+  const mayChange = role !== "viewer";
   const closing = new AbortController();
   const feed = new Feed();
   void feed.follow(project, closing.signal);
@@ -34,6 +37,7 @@ export function frame(project, projects) {
     h(
       "div",
       { class: "row end" },
+      !mayChange && h("span", { class: "tag idle minor", title: "This token is a viewer's" }, "Read only"),
       connection(feed),
       h("a", { class: "button quiet minor", href: "/docs" }, "API"),
       signOutButton("quiet"),
@@ -42,7 +46,7 @@ export function frame(project, projects) {
 
   /** @type {Frame["show"]} */
   function show(current, page) {
-    const items = SECTIONS.map((name) => ({
+    const items = SECTIONS.filter((name) => mayChange || name !== "apply").map((name) => ({
       label: capitalised(name),
       href: address(project, name),
       isCurrent: name === current,
@@ -55,12 +59,12 @@ export function frame(project, projects) {
     heading?.focus();
     scrollTo(0, 0);
   }
-  return { project, feed, nodes: [bar, main], show, close: () => closing.abort() };
+  return { project, mayChange, feed, nodes: [bar, main], show, close: () => closing.abort() };
 }
 
-/** @type {(project: string, projects: string[]) => HTMLElement} */
+/** @type {(project: string, projects: Membership[]) => HTMLElement} */
 function projectPicker(project, projects) {
-  const options = [...new Set([...projects, project])].map((name) => h("option", { selected: name === project }, name));
+  const options = projects.map(({ name }) => h("option", { selected: name === project }, name));
   const picker = h("select", { "aria-label": "Project" }, options);
   picker.onchange = () => location.assign(address(picker.value, "stacks"));
   return picker;

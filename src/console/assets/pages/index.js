@@ -2,7 +2,7 @@
 
 /** @import { Context } from "../lib/context.js" */
 import { h } from "../lib/dom.js";
-import { empty } from "../ui/notices.js";
+import { pageHeader } from "../ui/page.js";
 import { applyPage } from "./apply/index.js";
 import { capacityPage } from "./capacity.js";
 import { operationPage } from "./operation.js";
@@ -22,14 +22,16 @@ export function pageAt(context, section, [name, part, item]) {
     case "capacity":
       return capacityPage(context);
     case "apply":
-      return applyPage(context, name);
+      return context.mayChange
+        ? applyPage(context, name)
+        : deadEnd(context, "Read only", "Planning and applying need an operator's token, and this one is a viewer's.");
     default:
-      return [
-        empty(
-          "Not found",
-          "The console has no such page.",
-          h("a", { class: "button", href: context.to("stacks") }, "Go to stacks"),
-        ),
-      ];
+      return deadEnd(context, "Not found", "The console has no such page.");
   }
 }
+
+/** @type {(context: Context, title: string, summary: string) => HTMLElement[]} */
+const deadEnd = ({ to }, title, summary) => [
+  pageHeader({ title, summary }),
+  h("div", {}, h("a", { class: "button", href: to("stacks") }, "Go to stacks")),
+];

@@ -3,7 +3,7 @@
 /** @import { Operation, Step } from "../api/types.js" */
 /** @import { Context } from "../lib/context.js" */
 import { h, patch } from "../lib/dom.js";
-import { elapsed } from "../lib/format.js";
+import { byName, elapsed } from "../lib/format.js";
 import { toneOf } from "../lib/health.js";
 import { actionButton, confirmed, searchBox } from "../ui/controls.js";
 import { live } from "../ui/live.js";
@@ -20,9 +20,15 @@ const CANCEL = {
   no: "Keep running",
 };
 
+/** @type {(a: Step, b: Step) => number} Those that have not started come last, and stay in dependency order. */
+function byStart(a, b) {
+  if (!a.startedAt || !b.startedAt) return Number(!a.startedAt) - Number(!b.startedAt);
+  return Date.parse(a.startedAt) - Date.parse(b.startedAt) || byName(a.resource, b.resource);
+}
+
 /** @type {(context: Context, id: string) => HTMLElement[]} */
 export function operationPage(context, id) {
-  const { api, to } = context;
+  const { api, mayChange, to } = context;
   /** @type {Operation} */
   let operation;
   const badges = h("span", { class: "row" });
@@ -58,10 +64,8 @@ export function operationPage(context, id) {
   /** @param {Operation} loaded */
   function show(loaded) {
     operation = loaded;
-    // Those that have not started come last, in dependency order.
-    const start = (/** @type {Step} */ { startedAt }) => (startedAt ? Date.parse(startedAt) : Number.MAX_SAFE_INTEGER);
-    operation.steps?.sort((a, b) => start(a) - start(b));
-    cancel.hidden = Boolean(operation.finishedAt);
+    operation.steps?.sort(byStart);
+    cancel.hidden = !mayChange || Boolean(operation.finishedAt);
     patch(badges, stateBadge(operation.state));
     patch(summary, titleOf(operation), " · ", link(to("stacks", operation.stack), operation.stack));
     patch(
@@ -110,7 +114,7 @@ function stepRow({ to }, operation, step) {
         { class: state === "failed" ? "bad" : "warn" },
         state === "running" && "Retrying after ",
         h("strong", {}, error.code),
-        " ",
+        ": ",
         prose(error.message),
       ),
   );

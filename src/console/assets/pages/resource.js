@@ -5,18 +5,19 @@
 /** @import { Child } from "../lib/dom.js" */
 /** @import { Column } from "../ui/table.js" */
 import { h, patch } from "../lib/dom.js";
-import { cloudOf } from "../lib/format.js";
+import { capitalised, cloudOf } from "../lib/format.js";
+import { statesOfResource } from "../lib/health.js";
 import { actionButton, switcher } from "../ui/controls.js";
 import { live } from "../ui/live.js";
 import { errorNotice, failureNotice, loading, notice } from "../ui/notices.js";
-import { card, facts, link, muted, pageHeader } from "../ui/page.js";
-import { capacityMeter, stateBadge } from "../ui/status.js";
+import { breakable, card, facts, link, muted, pageHeader } from "../ui/page.js";
+import { capacityOf, stateBadge } from "../ui/status.js";
 import { longList, table } from "../ui/table.js";
 import { leaves, properties, value } from "../ui/values.js";
 
 /** @type {Column<ResourceStatus["drift"][number]>[]} */
 const DRIFT_COLUMNS = [
-  { title: "Property", cell: ({ path }) => h("code", { class: "value" }, path) },
+  { title: "Property", cell: ({ path }) => value(path) },
   { title: "Desired", cell: ({ desired }) => value(desired) },
   { title: "In the cloud", cell: ({ actual }) => value(actual) },
 ];
@@ -24,7 +25,7 @@ const DRIFT_COLUMNS = [
 /** @type {Column<Instance>[]} */
 const INSTANCE_COLUMNS = [
   { title: "Name", cell: ({ id, name }) => h("span", { title: id }, name || id), class: "name" },
-  { title: "State", cell: ({ state }) => state },
+  { title: "State", cell: ({ state }) => capitalised(state) },
   { title: "Node type", cell: ({ nodeType }) => nodeType, class: "minor" },
   { title: "Size", cell: ({ size }) => size, class: "minor" },
   { title: "Zone", cell: ({ zone }) => zone, class: "minor" },
@@ -56,15 +57,21 @@ export function resourcePage(context, stack, name) {
   /** @param {Resource} loaded */
   function show(loaded) {
     resource = loaded;
-    const { state, error, drift } = resource.status;
-    patch(badges, stateBadge(state), drift.length > 0 && stateBadge("drifted"));
-    patch(summary, resource.type);
+    const { error, drift } = resource.status;
+    patch(badges, statesOfResource(resource).map(stateBadge));
+    patch(summary, breakable(resource.type));
     patch(overview, error && failureNotice(error), driftCard(drift), card("Details", details(context, resource)));
     machines.follow(resource.status);
     drawProperties();
   }
 
-  const source = { load: () => api.resource(stack, name), show, isBusy: () => api.isAtWork(stack), stack };
+  const source = {
+    load: () => api.resource(stack, name),
+    show,
+    isBusy: () => api.isAtWork(stack),
+    elsewhere: [badges],
+    stack,
+  };
   return [
     pageHeader({
       title: name,
@@ -80,7 +87,10 @@ export function resourcePage(context, stack, name) {
 }
 
 /** @type {(context: Context, resource: Resource) => HTMLElement} */
-function details({ to }, { stack, type, options, status: { cloudId, capacity, dependencies } }) {
+function details({ to }, resource) {
+  const { stack, type, options } = resource;
+  const { cloudId, dependencies } = resource.status;
+  const capacity = capacityOf(resource);
   const links = dependencies.map((name) => link(to("stacks", stack, "resources", name), name));
   /** @type {[string, Child][]} */
   const pairs = [
@@ -88,7 +98,7 @@ function details({ to }, { stack, type, options, status: { cloudId, capacity, de
     ["Cloud ID", cloudId ? value(cloudId) : muted("None yet")],
     ["Depends on", links.length ? h("span", { class: "row" }, links) : muted("Nothing")],
   ];
-  if (capacity) pairs.push(["Delivered capacity", capacityMeter(capacity)]);
+  if (capacity) pairs.push(["Capacity", capacity]);
   for (const [path, option] of leaves(options)) pairs.push([`Option ${path}`, value(option)]);
   return facts(pairs);
 }

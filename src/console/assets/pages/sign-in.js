@@ -1,8 +1,9 @@
-// Signing in and out, and the two ways in which a sign-in can lead nowhere.
+// Signing in and out, and the ways in which a sign-in can lead nowhere.
 
 /** @import { Child } from "../lib/dom.js" */
 import { forgetToken, keepToken } from "../api/session.js";
 import { h } from "../lib/dom.js";
+import { address } from "../lib/route.js";
 import { actionButton, whileBusy } from "../ui/controls.js";
 import { errorNotice, notice, prose } from "../ui/notices.js";
 
@@ -66,5 +67,14 @@ export const noProjectsPage = () =>
       { class: "muted" },
       prose("This token has a role in no project. The server admin creates one with `PUT /v1/projects/NAME`."),
     ),
+    signOutButton(),
+  );
+
+/** @type {(home: string) => HTMLElement} */
+export const unknownProjectPage = (home) =>
+  panel(
+    "No such project",
+    h("p", { class: "muted" }, "The project in this address does not exist, or the token has no role in it."),
+    h("a", { class: "button primary", href: address(home, "stacks") }, `Go to ${home}`),
     signOutButton(),
   );

@@ -5,6 +5,7 @@
 /** @import { Column } from "../ui/table.js" */
 import { h, patch } from "../lib/dom.js";
 import { number } from "../lib/format.js";
+import { statesOfStack } from "../lib/health.js";
 import { searchBox } from "../ui/controls.js";
 import { live } from "../ui/live.js";
 import { empty } from "../ui/notices.js";
@@ -12,12 +13,9 @@ import { labelTags, link, muted, pageHeader, tile, when } from "../ui/page.js";
 import { stateLabel } from "../ui/status.js";
 import { longList, table } from "../ui/table.js";
 
-/** @type {(stack: Stack) => string[]} */
-export const statesOf = ({ state, drifted }) => (drifted ? [state, "drifted"] : [state]);
-
 /** @type {(context: Context) => HTMLElement[]} */
 export function stacksPage(context) {
-  const { api, to } = context;
+  const { api, mayChange, to } = context;
   /** @type {Column<Stack>[]} */
   const columns = [
     { title: "Name", cell: ({ name }) => link(to("stacks", name), name), class: "name" },
@@ -27,7 +25,7 @@ export function stacksPage(context) {
         h(
           "span",
           { class: "row" },
-          statesOf(stack).map((state) => stateLabel(state)),
+          statesOfStack(stack).map((state) => stateLabel(state)),
         ),
     },
     { title: "Labels", cell: ({ labels }) => h("span", { class: "row tight" }, labelTags(labels)), class: "minor" },
@@ -36,15 +34,12 @@ export function stacksPage(context) {
     { title: "Revision", cell: ({ revision }) => revision, class: "number minor" },
     { title: "Created", cell: ({ createdAt }) => muted(when(createdAt)), class: "number minor" },
   ];
-  const newStack = () => h("a", { class: "button primary", href: to("apply") }, "New stack");
+  const newStack = () => mayChange && h("a", { class: "button primary", href: to("apply") }, "New stack");
+  const howToAdd = mayChange ? "Paste one here, or send it with `fleetplane apply`." : "An operator can add one.";
   const none = () =>
     stacks.length
       ? empty("No stack matches", "Search by name, health or label.")
-      : empty(
-          "No stacks yet",
-          "A stack is a document of cloud resources. Paste one here, or send it with `fleetplane apply`.",
-          newStack(),
-        );
+      : empty("No stacks yet", `A stack is a document of cloud resources. ${howToAdd}`, newStack());
 
   /** @type {Stack[]} */
   let stacks = [];
@@ -54,13 +49,13 @@ export function stacksPage(context) {
   const list = longList((/** @type {Stack[]} */ rows) => (rows.length ? table(columns, rows) : none()));
 
   function draw() {
-    const states = stacks.flatMap(statesOf);
+    const states = stacks.flatMap(statesOfStack);
     /** @param {string} state */
     const total = (state) => tile(stateLabel(state), number(states.filter((other) => other === state).length));
     totals.hidden = tools.hidden = !stacks.length;
     patch(totals, ["ready", "changing", "drifted", "failed"].map(total));
     const labelsOf = (/** @type {Stack} */ { labels }) => Object.entries(labels).map((pair) => pair.join("="));
-    list.show(stacks.filter((stack) => search.matches(stack.name, ...statesOf(stack), ...labelsOf(stack))));
+    list.show(stacks.filter((stack) => search.matches(stack.name, ...statesOfStack(stack), ...labelsOf(stack))));
   }
 
   /** @param {Stack[]} loaded */

@@ -22,6 +22,7 @@ const RETRY_MS = 3000;
  * @property {() => Promise<T>} load
  * @property {(data: T) => void} show
  * @property {(data: T) => boolean | Promise<boolean>} [isBusy] Whether work is under way.
+ * @property {HTMLElement[]} [elsewhere] Other parts of the page, which are hidden too if the thing does not exist.
  * @property {string} [stack] Only this stack's events concern it.
  */
 
@@ -32,7 +33,7 @@ const RETRY_MS = 3000;
  * @param {Child[]} content Hidden until there is something to show.
  * @returns {HTMLElement}
  */
-export function live({ feed, signal }, { load, show, isBusy, stack }, ...content) {
+export function live({ feed, signal }, { load, show, isBusy, elsewhere = [], stack }, ...content) {
   const status = h("div", {}, loading());
   const body = h("div", { class: "flow", hidden: true }, ...content);
   let isStale = false;
@@ -52,13 +53,13 @@ export function live({ feed, signal }, { load, show, isBusy, stack }, ...content
     try {
       const data = await load();
       patch(status);
-      body.hidden = false;
+      for (const part of [body, ...elsewhere]) part.hidden = false;
       show(data);
       return (await isBusy?.(data)) ? BUSY_POLL_MS : IDLE_POLL_MS;
     } catch (error) {
       if (error instanceof ApiError && error.status === 404) {
-        body.hidden = true;
-        patch(status, empty("Not found", error.message));
+        for (const part of [body, ...elsewhere]) part.hidden = true;
+        patch(status, h("div", { class: "card" }, empty("Not found", `${error.message}.`)));
         return IDLE_POLL_MS;
       }
       const title = body.hidden ? "This could not be loaded. Trying again…" : "This may be out of date. Trying again…";

@@ -1,6 +1,6 @@
 // The parts that pages are laid out with.
 
-/** @import { Child } from "../lib/dom.js" */
+/** @import { Child, Content } from "../lib/dom.js" */
 import { h } from "../lib/dom.js";
 import { ago } from "../lib/format.js";
 
@@ -9,6 +9,10 @@ export const link = (href, ...text) => h("a", { href }, ...text);
 
 /** @type {(...text: Child[]) => HTMLElement} */
 export const muted = (...text) => h("span", { class: "muted" }, ...text);
+
+/** @type {(text: string) => Content[]} A path or an ID, which wraps between its parts before it wraps inside one. */
+export const breakable = (text) =>
+  text.split(/(?<=[./:])(?=[a-z])/i).flatMap((part, index) => (index ? [h("wbr"), part] : part));
 
 /** @type {(timestamp: string) => HTMLElement} */
 export const when = (timestamp) =>
@@ -35,7 +39,7 @@ export function pageHeader({ title, trail, badges, summary, actions }) {
       h("div", { class: "row" }, h("h1", { tabindex: -1 }, title), badges),
       h("div", { class: "summary" }, summary),
     ),
-    h("div", { class: "row" }, actions),
+    actions && h("div", { class: "row" }, actions),
   );
 }
 
@@ -60,7 +64,7 @@ export const facts = (pairs) =>
   h(
     "dl",
     { class: "facts" },
-    pairs.map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value))),
+    pairs.map(([name, value]) => h("div", {}, h("dt", {}, breakable(name)), h("dd", {}, value))),
   );
 
 /** @type {(labels: Record<string, string>) => HTMLElement[]} */

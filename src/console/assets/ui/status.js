@@ -1,7 +1,8 @@
 // States, actions, progress and capacity at a glance. None relies on colour alone.
 
-/** @import { Action, Capacity, Operation } from "../api/types.js" */
+/** @import { Action, Capacity, Operation, Resource } from "../api/types.js" */
 /** @import { Tone } from "../lib/health.js" */
+import { declaredRange, rangeText } from "../lib/capacity.js";
 import { h, svg } from "../lib/dom.js";
 import { capitalised, number } from "../lib/format.js";
 import { toneOf } from "../lib/health.js";
@@ -49,12 +50,17 @@ export const bar = (parts, total) =>
   );
 
 /** @type {(capacity: Capacity) => HTMLElement} */
-export const capacityBar = ({ desired, actual }) =>
-  bar([[actual < desired ? "warn" : "good", actual]], Math.max(desired, actual));
+function capacityMeter({ desired, actual }) {
+  const filled = bar([[actual < desired ? "warn" : "good", actual]], Math.max(desired, actual));
+  return h("span", { class: "meter" }, filled, `${number(actual)} of ${number(desired)}`);
+}
 
-/** @type {(capacity: Capacity) => HTMLElement} */
-export const capacityMeter = (capacity) =>
-  h("span", { class: "meter" }, capacityBar(capacity), `${number(capacity.actual)} of ${number(capacity.desired)}`);
+/** @type {(resource: Resource) => HTMLElement | undefined} What was delivered, or else what was declared. */
+export function capacityOf(resource) {
+  if (resource.status.capacity) return capacityMeter(resource.status.capacity);
+  const range = declaredRange(resource);
+  return range && h("span", { class: "muted" }, `${rangeText(range)} declared, no count reported`);
+}
 
 /** @type {(operation: Operation) => HTMLElement} */
 export function progressMeter({ counts }) {

@@ -1,7 +1,10 @@
 // JSON values: one of them, or all that an object holds, by property path.
 
 import { h } from "../lib/dom.js";
-import { facts } from "./page.js";
+import { breakable, facts } from "./page.js";
+
+/** Longer text is a script or a key, and is not worth a node for each of its parts. */
+const LONGEST_PATH = 400;
 
 const PLACEHOLDERS = new Map([
   ["[secret]", "secret"],
@@ -13,7 +16,8 @@ export function value(json) {
   if (json === null || json === undefined) return h("span", { class: "placeholder" }, "not set");
   const text = typeof json === "string" && json !== "" ? json : JSON.stringify(json, null, 2);
   const placeholder = PLACEHOLDERS.get(text);
-  return placeholder ? h("span", { class: "placeholder" }, placeholder) : h("code", { class: "value" }, text);
+  if (placeholder) return h("span", { class: "placeholder" }, placeholder);
+  return h("code", { class: "value" }, text.length > LONGEST_PATH ? text : breakable(text));
 }
 
 /**

@@ -1,20 +1,18 @@
 // Paste a document, read its plan, apply it.
 
-/** @import { Fault, Plan } from "../../api/types.js" */
+/** @import { Plan } from "../../api/types.js" */
 /** @import { Context } from "../../lib/context.js" */
-/** @import { Editor } from "./editor.js" */
 /** @import { Format } from "./source.js" */
 import { ApiError } from "../../api/http.js";
 import { h } from "../../lib/dom.js";
-import { plural } from "../../lib/format.js";
 import { switcher, whileBusy } from "../../ui/controls.js";
-import { empty, errorNotice, loading, prose } from "../../ui/notices.js";
-import { card, muted, pageHeader } from "../../ui/page.js";
-import { mark } from "../../ui/status.js";
+import { empty, errorNotice, loading, notice, prose } from "../../ui/notices.js";
+import { muted, pageHeader } from "../../ui/page.js";
 import { documentText } from "../stack/revisions.js";
 import { editor } from "./editor.js";
+import { refusal } from "./faults.js";
 import { planView } from "./plan.js";
-import { FORMAT_NAMES, guessFormat, isDocument, requestBody } from "./source.js";
+import { FORMAT_NAMES, guessFormat, requestBody } from "./source.js";
 
 /**
  * What was typed and not applied, by the page's address. It outlasts a look at another page, or an expired token. It
@@ -29,6 +27,7 @@ export function applyPage({ api, to, signal }, existing) {
   const name = h("input", {
     required: true,
     value: existing,
+    placeholder: "Its name, new or existing",
     spellcheck: "false",
     autocapitalize: "off",
     oninput: edited,
@@ -107,10 +106,14 @@ export function applyPage({ api, to, signal }, existing) {
   /** @param {string} stack */
   async function loadCurrent(stack) {
     const { revision, managedBySource } = await api.stack(stack);
-    // Terraform files are never read back.
-    if (managedBySource) return format.choose("Terraform");
-    const text = documentText(await api.revision(stack, String(revision)));
+    const text = managedBySource ? null : documentText(await api.revision(stack, String(revision)));
     if (edition > 0) return;
+    if (text === null) {
+      format.choose("Terraform");
+      const advice =
+        "They are never read back. Paste the whole configuration, or send its folder with `fleetplane apply`.";
+      return result.prepend(notice("warn", "This stack was made from Terraform files", prose(advice)));
+    }
     source.setText(text);
     // Untouched, it is no draft: the next visit should find the revision that is current then.
     drafts.delete(here);
@@ -153,24 +156,4 @@ export function applyPage({ api, to, signal }, existing) {
     }),
     h("div", { class: "split" }, form, result),
   ];
-}
-
-/** @type {(title: string, error: unknown, source: Editor) => HTMLElement} */
-function refusal(title, error, source) {
-  const faults = error instanceof ApiError ? (error.problem.errors ?? []) : [];
-  if (!faults.length) return errorNotice(title, error);
-  source.markLines(faults.flatMap(({ file, line }) => (line && isDocument(file) ? [line] : [])));
-
-  /** @type {(fault: Fault) => HTMLElement} */
-  const item = ({ path, message, file, line, column }) =>
-    h(
-      "li",
-      {},
-      mark("bad"),
-      h("div", {}, h("code", { class: "value muted" }, path), h("p", {}, prose(message))),
-      line !== undefined &&
-        isDocument(file) &&
-        h("button", { class: "button", onclick: () => source.goTo(line, column) }, `Line ${line}`),
-    );
-  return card(`${plural(faults.length, "fault")} in the document`, h("ul", { class: "faults" }, faults.map(item)));
 }

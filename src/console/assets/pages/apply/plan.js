@@ -72,8 +72,10 @@ const difference = ({ before, after, forcesReplacement }) =>
   );
 
 /** @type {(change: Change) => string} */
-const loss = ({ action }) =>
-  action === "delete" ? "Delete " : action === "replace" ? "Destroy and recreate " : "Drop data from ";
+function loss({ action }) {
+  if (action === "delete") return "Delete ";
+  return action === "replace" ? "Destroy and recreate " : "Drop data from ";
+}
 
 /** @type {(changes: Change[], report: (isGiven: boolean) => void) => HTMLElement} */
 function consentForm(changes, report) {

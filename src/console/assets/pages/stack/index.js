@@ -4,6 +4,7 @@
 /** @import { Context } from "../../lib/context.js" */
 import { h, patch } from "../../lib/dom.js";
 import { capitalised } from "../../lib/format.js";
+import { statesOfStack } from "../../lib/health.js";
 import { actionButton } from "../../ui/controls.js";
 import { live } from "../../ui/live.js";
 import { empty, errorNotice, notice, prose } from "../../ui/notices.js";
@@ -11,7 +12,6 @@ import { labelTags, link, pageHeader, tabs } from "../../ui/page.js";
 import { mark, progressMeter, stateBadge } from "../../ui/status.js";
 import { properties } from "../../ui/values.js";
 import { operationsTable, titleOf } from "../operations.js";
-import { statesOf } from "../stacks.js";
 import { resourcesTab } from "./resources.js";
 import { revisionDocument, revisionsTable } from "./revisions.js";
 
@@ -20,7 +20,7 @@ const RECENT_OPERATIONS = 5;
 
 /** @type {(context: Context, name: string, part?: string, item?: string) => HTMLElement[]} */
 export function stackPage(context, name, part, item) {
-  const { api, to } = context;
+  const { api, mayChange, to } = context;
   const tab = TABS.find((tab) => tab === part) ?? "resources";
   const badges = h("span", { class: "row" });
   const summary = h("span", { class: "row tight" }, "\u00a0");
@@ -37,7 +37,7 @@ export function stackPage(context, name, part, item) {
 
   /** @param {[Stack, Operation[]]} loaded */
   function show([stack, operations]) {
-    patch(badges, statesOf(stack).map(stateBadge));
+    patch(badges, statesOfStack(stack).map(stateBadge));
     const source = stack.managedBySource ? " · From Terraform files" : "";
     patch(
       summary,
@@ -61,15 +61,18 @@ export function stackPage(context, name, part, item) {
   /** @type {(loaded: [Stack, Operation[]]) => boolean} */
   const isBusy = ([stack, operations]) =>
     stack.state === "changing" || operations.some(({ finishedAt }) => !finishedAt);
-  const actions = [refresh, h("a", { class: "button primary", href: to("apply", name) }, "Change")];
+  const change = h("a", { class: "button primary", href: to("apply", name) }, "Change");
+  const parts = tabs(
+    "Parts of the stack",
+    TABS.map((one) => ({ label: capitalised(one), href: to("stacks", name, one), isCurrent: one === tab })),
+  );
+  const elsewhere = [badges, summary, refresh, change, parts];
+  const actions = mayChange && [refresh, change];
   return [
     pageHeader({ title: name, trail: [["Stacks", to("stacks")]], badges, summary, actions }),
     refusal,
-    tabs(
-      "Parts of the stack",
-      TABS.map((one) => ({ label: capitalised(one), href: to("stacks", name, one), isCurrent: one === tab })),
-    ),
-    live(context, { load, show, isBusy, stack: name }, activity, content()),
+    parts,
+    live(context, { load, show, isBusy, elsewhere, stack: name }, activity, content()),
   ];
 }
 

@@ -6,13 +6,13 @@
 import { withRelatives } from "../../graph/model.js";
 import { graphView } from "../../graph/view.js";
 import { h, patch } from "../../lib/dom.js";
-import { cloudOf, number, plural, shortType } from "../../lib/format.js";
+import { byName, cloudOf, number, plural, shortType } from "../../lib/format.js";
 import { healthOf, tally } from "../../lib/health.js";
 import { searchBox, switcher } from "../../ui/controls.js";
 import { live } from "../../ui/live.js";
 import { empty } from "../../ui/notices.js";
 import { link, muted } from "../../ui/page.js";
-import { capacityMeter, stateLabel } from "../../ui/status.js";
+import { capacityOf, stateLabel } from "../../ui/status.js";
 import { longList, table } from "../../ui/table.js";
 
 /** How the last stack was being looked at, so that coming back from a resource finds it so. */
@@ -29,7 +29,7 @@ export function resourcesTab(context, stack) {
     { title: "State", cell: (resource) => stateLabel(healthOf(resource)) },
     { title: "Type", cell: ({ type }) => muted(shortType(type)), class: "minor" },
     { title: "Cloud", cell: ({ type }) => muted(cloudOf(type)), class: "minor" },
-    { title: "Capacity", cell: ({ status }) => status.capacity && capacityMeter(status.capacity), class: "minor" },
+    { title: "Capacity", cell: capacityOf, class: "minor" },
   ];
 
   /** @type {Resource[]} */
@@ -69,8 +69,7 @@ export function resourcesTab(context, stack) {
 
   /** @param {Resource[]} loaded */
   function show(loaded) {
-    const { compare } = new Intl.Collator("en", { numeric: true });
-    resources = loaded.sort((a, b) => compare(a.name, b.name));
+    resources = loaded.sort((a, b) => byName(a.name, b.name));
     draw();
   }
 

@@ -9,8 +9,29 @@ import { empty } from "../../ui/notices.js";
 import { card, link, muted, when } from "../../ui/page.js";
 import { historyTable } from "../../ui/table.js";
 
+/** The API sorts keys, which would put a resource's type last, and the outputs before what they refer to. */
+const USUAL_ORDER = [
+  "name",
+  "description",
+  "type",
+  "config",
+  "variables",
+  "properties",
+  "resources",
+  "options",
+  "outputs",
+];
+
+/** @type {(key: string, value: unknown) => unknown} */
+function inUsualOrder(_, value) {
+  if (typeof value !== "object" || value === null || Array.isArray(value)) return value;
+  const entries = Object.entries(value);
+  if (!entries.every(([key]) => USUAL_ORDER.includes(key))) return value;
+  return Object.fromEntries(entries.sort(([a], [b]) => USUAL_ORDER.indexOf(a) - USUAL_ORDER.indexOf(b)));
+}
+
 /** @type {(revision: Revision) => string} */
-export const documentText = ({ document }) => JSON.stringify(document, null, 2);
+export const documentText = ({ document }) => JSON.stringify(document, inUsualOrder, 2);
 
 /** @type {(context: Context, stack: string) => HTMLElement} */
 export function revisionsTable(context, stack) {
@@ -23,7 +44,7 @@ export function revisionsTable(context, stack) {
       class: "name",
     },
     { title: "By", cell: ({ actor }) => muted(actor), class: "minor" },
-    { title: "Operation", cell: ({ operation }) => link(to("operations", operation), "Timeline") },
+    { title: "Operation", cell: ({ operation }) => link(to("operations", operation), "See its timeline") },
     { title: "Accepted", cell: ({ createdAt }) => muted(when(createdAt)), class: "number" },
   ];
   const none = () => empty("No revisions", "Each accepted change appears here.");
