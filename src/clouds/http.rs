@@ -9,6 +9,7 @@ use http_body_util::{BodyExt, LengthLimitError, Limited};
 use itertools::Itertools;
 use reqwest::header::{HeaderMap, RETRY_AFTER};
 use reqwest::{Body, Certificate, Client, Method, RequestBuilder, StatusCode, redirect};
+use serde::de::DeserializeOwned;
 use url::Url;
 
 use crate::model::connection::Cloud;
@@ -98,11 +99,20 @@ impl Reply {
 
     /// The body; null when it is empty.
     pub fn json(&self) -> Result<Json, CloudError> {
+        self.parse()
+    }
+
+    /// The body; the default when it is empty.
+    pub fn parse<T: DeserializeOwned + Default>(&self) -> Result<T, CloudError> {
         if self.body.is_empty() {
-            return Ok(Json::Null);
+            return Ok(T::default());
         }
         serde_json::from_slice(&self.body).map_err(|error| {
-            let message = format!("the cloud answered {} with a body that is not JSON: {error}", self.status);
+            let message = format!(
+                "the cloud answered {} with a body that is not the JSON expected, at byte {}",
+                self.status,
+                error.column()
+            );
             // The request may well have been carried out.
             CloudError::new(ErrorClass::Unanswered, "UnreadableReply", message)
         })

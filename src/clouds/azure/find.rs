@@ -14,7 +14,6 @@ use tokio::sync::mpsc;
 
 use super::arm::{Arm, Call};
 use super::id;
-use crate::clouds::wire::text_at;
 use crate::model::{CloudError, ErrorClass, Json, Purpose};
 
 const CALLS_AT_ONCE: usize = 16;
@@ -115,14 +114,16 @@ impl Search<'_> {
                 Err(error) => return Err(error),
             };
             count += 1;
-            for body in page.items {
-                match text_at(&body, "id").and_then(|id| wanted.remove(&id.to_lowercase())) {
-                    Some(Sought { targets, .. }) => send(findings, Finding::Listed { targets, body }).await,
-                    None if self.wants_strays => send(findings, Finding::Stray(body)).await,
+            for item in page.items() {
+                match item.id().and_then(|id| wanted.remove(&id.to_lowercase())) {
+                    Some(Sought { targets, .. }) => {
+                        send(findings, Finding::Listed { targets, body: item.body() }).await
+                    }
+                    None if self.wants_strays => send(findings, Finding::Stray(item.body())).await,
                     None => {}
                 }
             }
-            if !page.is_last && !self.wants_strays && (wanted.len() < 2 || count >= affordable) {
+            if page.next_link().is_some() && !self.wants_strays && (wanted.len() < 2 || count >= affordable) {
                 self.arm.note_list_length(path, self.arm.list_length(path).max(count + 1));
                 return Ok(false);
             }

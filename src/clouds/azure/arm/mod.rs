@@ -2,6 +2,7 @@
 
 mod errors;
 mod operations;
+mod page;
 mod quotas;
 mod sign_in;
 
@@ -15,6 +16,7 @@ use reqwest::{Method, StatusCode};
 use url::Url;
 
 pub use operations::health;
+pub use page::Page;
 pub use sign_in::SignIn;
 
 use super::id;
@@ -57,12 +59,6 @@ pub struct Call {
     query: Vec<(&'static str, String)>,
     body: Option<Json>,
     condition: Option<(HeaderName, String)>,
-}
-
-/// Some of a collection, and whether more follows.
-pub struct Page {
-    pub items: Vec<Json>,
-    pub is_last: bool,
 }
 
 impl Call {
@@ -118,27 +114,29 @@ impl Arm {
 
     /// A resource's body; `None` if it, its parent or its group does not exist.
     pub async fn read(&self, call: &Call, purpose: Purpose) -> Result<Option<Json>, CloudError> {
-        self.read_at(self.url(call)?, purpose).await
+        self.read_at(self.url(call)?, purpose).await?.map(|reply| reply.json()).transpose()
     }
 
     /// A collection, a page at a time. One whose parent does not exist has no pages.
     pub fn pages(&self, call: &Call, purpose: Purpose) -> impl Stream<Item = Result<Page, CloudError>> + use<'_> {
         stream::try_unfold((Some(self.url(call)), 0), move |(next, count)| async move {
             let Some(url) = next.transpose()? else { return Ok(None) };
-            let mut body = match self.read_at(url, purpose).await? {
-                Some(body) if count < MOST_PAGES => body,
+            let page: Page = match self.read_at(url, purpose).await? {
+                Some(reply) if count < MOST_PAGES => reply.parse()?,
                 None if count == 0 => return Ok(None),
                 _ => return Err(CloudError::new(ErrorClass::Transient, "BrokenList", "a list did not reach its end")),
             };
-            let next = wire::text_at(&body, "nextLink").map(|link| link_within(&self.0.endpoint, link));
-            let items = if let Json::Array(items) = wire::take(&mut body, "value") { items } else { Vec::new() };
-            Ok(Some((Page { items, is_last: next.is_none() }, (next, count + 1))))
+            let next = page.next_link().map(|link| link_within(&self.0.endpoint, link));
+            Ok(Some((page, (next, count + 1))))
         })
     }
 
     /// A whole collection.
     pub async fn list(&self, call: &Call, purpose: Purpose) -> Result<Vec<Json>, CloudError> {
-        self.pages(call, purpose).map_ok(|page| page.items).try_concat().await
+        self.pages(call, purpose)
+            .map_ok(|page| page.items().map(|item| item.body()).collect::<Vec<_>>())
+            .try_concat()
+            .await
     }
 
     /// The fewest pages that a collection lately took.
@@ -199,10 +197,10 @@ impl Arm {
         Ok(reply.retry_after().unwrap_or(REGISTRATION_DELAY))
     }
 
-    async fn read_at(&self, url: Url, purpose: Purpose) -> Result<Option<Json>, CloudError> {
+    async fn read_at(&self, url: Url, purpose: Purpose) -> Result<Option<Reply>, CloudError> {
         let reply = self.exchange(url, None, purpose).await?;
         if reply.status.is_success() {
-            return reply.json().map(Some);
+            return Ok(Some(reply));
         }
         let error = errors::classify(&reply, false);
         if errors::means_absent(&reply, &error) { Ok(None) } else { Err(error) }
