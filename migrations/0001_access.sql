@@ -31,3 +31,20 @@ create table connections (
     sealed_settings bytea not null,
     primary key (project, name)
 );
+
+-- See `store::statistics`. A table that has never been analysed is planned for as if it were large.
+create function analyze_outgrown_tables() returns void language plpgsql set enable_seqscan = on as $$
+declare
+    tiny regclass;
+    outgrown boolean;
+begin
+    for tiny in
+        select oid from pg_class
+        where relnamespace = current_schema()::regnamespace and relkind = 'r' and reltuples between 0 and 250
+    loop
+        execute format('select exists (select from %s offset 500)', tiny) into outgrown;
+        if outgrown then
+            execute format('analyze (skip_locked) %s', tiny);
+        end if;
+    end loop;
+end $$;

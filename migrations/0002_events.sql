@@ -1,6 +1,6 @@
 -- The job queue: apalis's tables, less what we do not use and would pay for on every job.
 
-drop trigger notify_workers on apalis.jobs; -- It makes commits wait for each other. See `store::signals`.
+drop trigger notify_workers on apalis.jobs; -- It makes commits wait for each other. See `queue::signals`.
 alter table apalis.jobs drop constraint fk_worker_lock_by; -- `get_jobs` checks the worker once per batch instead.
 drop index apalis.unique_job_id, apalis.idx_jobs_idempotency_key, apalis.lidx, apalis.idx_apalis_jobs_lock_by,
     apalis.idx_apalis_jobs_fetch_partial;

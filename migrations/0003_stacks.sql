@@ -80,7 +80,7 @@ create index on resources (project, id);
 create index on resources (project, type, id);
 create index on resources (project, state, id);
 create index on resources (project, id) where drift is not null;
-create index on resources (stack_id) where drift is not null;
+create index drifted_resources on resources (stack_id) where drift is not null;
 create index on resources (stack_id) where unsettled;
 create index on resources (stack_id) where not declared;
 
@@ -109,7 +109,7 @@ create table cloud_objects (
 ) with (toast_tuple_target = 8160);
 alter table cloud_objects alter sealed set storage external, alter sealed_shown set storage external;
 create unique index cloud_objects_have_one_owner on cloud_objects (md5(lower(coalesce(canonical_id, cloud_id))));
-create index on cloud_objects (resource_id);
+create index on cloud_objects (resource_id, id);
 create index on cloud_objects (project, connection, type, id);
 
 create table operations (
@@ -130,8 +130,10 @@ create table operations (
 );
 create index on operations (project, id);
 create index on operations (project, stack, id);
-create index on operations (project, id) where finished_at is null;
-create index on operations (stack_id) where finished_at is null;
+-- Not partial, here or for steps: an index of the unfinished is empty whenever the server is idle, so Postgres would
+-- think nothing of reading all of it.
+create index on operations (project, finished_at, id);
+create index on operations (stack_id, finished_at);
 
 -- A resource that is replaced has two steps in the operation: one makes the new object, one deletes the old.
 create table steps (
@@ -159,7 +161,7 @@ create table steps (
 ) with (fillfactor = 70, toast_tuple_target = 8160);
 alter table steps alter sealed_progress set storage external;
 create index on steps (operation_id, finished_at);
-create index on steps (resource_id) where finished_at is null;
+create index on steps (resource_id, finished_at);
 create index on steps (awaited_lane, id) where awaited_lane is not null;
 
 -- An operation's steps as callers see them: one for each resource.

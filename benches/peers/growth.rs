@@ -9,6 +9,9 @@ use crate::documents;
 use crate::load::{self, CONNECTIONS, drive};
 use crate::rig::Rig;
 
+/// Enough that the median is not one of the first reads on a pooled connection, which prepare their statements.
+const READS: usize = 201;
+
 /// Milliseconds, by what was timed.
 #[derive(Default)]
 struct Sheet(Vec<(String, f64)>);
@@ -84,7 +87,7 @@ async fn whole_stack(size: usize, chained: bool) -> anyhow::Result<Sheet> {
         ("GET one resource", &one),
         ("list a page of resources", "stacks/main/resources"),
     ] {
-        sheet.median(label, 21, |_| rig.api.get(path)).await?;
+        sheet.median(label, READS, |_| rig.api.get(path)).await?;
     }
     let edit = |index: usize| {
         rig.api.with_json(Method::PATCH, &one, json!({"properties": {"tags": {"edit": index}}}).to_string())
@@ -129,7 +132,7 @@ async fn stored(count: usize) -> anyhow::Result<Sheet> {
         .into_iter()
         .chain([("one operation", &*operation), ("one of many revisions", &*revision)])
     {
-        sheet.median(format!("GET {label}"), 21, |_| rig.api.get(path)).await?;
+        sheet.median(format!("GET {label}"), READS, |_| rig.api.get(path)).await?;
     }
     sheet.median("PUT a new resource", 21, |index| put(&format!("new{index}"), index)).await?;
     sheet.median("PUT a resource with a long history", 21, |index| put("history", index)).await?;

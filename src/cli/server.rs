@@ -14,8 +14,8 @@ use crate::api::auth::{Authenticator, oidc};
 use crate::api::{self, AppState, Services};
 use crate::clouds::{self, Clouds};
 use crate::engine::{self, Engine};
-use crate::store::Store;
 use crate::store::retention::{self, Retention};
+use crate::store::{Store, statistics};
 use crate::{console, webhooks};
 
 /// Leaves time to exit within the 10 s that `docker stop` allows. Whatever is cut short resumes on another server.
@@ -90,6 +90,7 @@ impl Server {
             Role::Worker => api::probes(state.clone()),
         };
         tasks.spawn(api::listener::serve(socket, config.tls, router, shutdown.clone()));
+        tasks.spawn(statistics::keep_fresh(store.clone(), shutdown.clone()));
         if config.role != Role::Api {
             let worker = state.clone();
             tasks.spawn(async move { worker.engine.run(worker.shutdown.clone()).await });

@@ -67,7 +67,7 @@ pub struct Parts {
     config: Config,
     sessions: sessions::Sessions,
     turns: write::Turns,
-    /// Each running job holds a clone, so its count is one more than theirs.
+    /// Each job that has claimed a step holds a clone, so its count is one more than theirs.
     at_work: Arc<()>,
 }
 

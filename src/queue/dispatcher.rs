@@ -9,9 +9,9 @@ use tokio::time::{Instant, sleep, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::session::{HEARTBEAT, Session};
+use super::signals::Listener;
 use super::worker::{Line, Report};
 use super::{Queue, topic};
-use crate::store::signals::Listener;
 
 /// Finds the jobs whose nudge was lost.
 const POLL: Duration = Duration::from_millis(500);

@@ -8,6 +8,7 @@
 
 mod dispatcher;
 mod session;
+pub mod signals;
 mod worker;
 
 use std::collections::HashSet;
@@ -25,7 +26,7 @@ use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 use ulid::Ulid;
 
-use crate::store::signals::Signals;
+use self::signals::Signals;
 
 /// Delayed nudges that fall within one tick share a timer.
 const TICK: Duration = Duration::from_millis(5);

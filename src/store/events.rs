@@ -10,11 +10,11 @@ use sqlx::{FromRow, PgConnection, PgPool, Postgres, QueryBuilder, Row};
 use uuid::Uuid;
 
 use super::batch::{Batcher, Pace};
-use super::signals::Listener;
 use super::{Store, StoreError};
 use crate::model::Json;
 use crate::model::access::Actor;
 use crate::model::event::{Event, EventId, EventKind};
+use crate::queue::signals::Listener;
 
 /// The most events that one transaction publishes.
 const PUBLISHED_AT_ONCE: i32 = 2000;

@@ -10,8 +10,8 @@ pub mod keys;
 pub mod projects;
 mod receipt;
 pub mod retention;
-pub mod signals;
 pub mod stacks;
+pub mod statistics;
 pub mod tokens;
 pub mod webhooks;
 
@@ -21,14 +21,14 @@ use std::time::Duration;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
-use sqlx::{ConnectOptions, Connection, Executor, PgPool};
+use sqlx::{ConnectOptions, Connection, Executor, PgConnection, PgPool};
 
 pub use error::{OpenError, StoreError};
 pub use health::Health;
 use keys::{Keys, RootKey};
 pub use receipt::Receipt;
-use signals::Signals;
 
+use crate::queue::signals::Signals;
 use crate::queue::{self, Queue};
 
 /// How long a query waits for a connection before the database counts as unavailable.
@@ -80,7 +80,7 @@ impl Store {
             .after_connect(|connection, _| Box::pin(async { connection.execute(SESSION).await.map(drop) }))
             .test_before_acquire(false)
             .before_acquire(|connection, about| {
-                Box::pin(async move { Ok(about.idle_for < TRUSTED_IDLE || connection.ping().await.is_ok()) })
+                Box::pin(async move { Ok(about.idle_for < TRUSTED_IDLE || wake(connection).await.is_ok()) })
             })
             .connect_lazy_with(options);
         let publisher = events::publisher(pool.clone());
@@ -122,4 +122,10 @@ impl Store {
     pub fn digest(&self, bytes: &[u8]) -> [u8; 32] {
         self.keys().digest(bytes)
     }
+}
+
+/// Readies a connection that has been idle. Its buffers are still as large as its largest batch made them.
+async fn wake(connection: &mut PgConnection) -> sqlx::Result<()> {
+    connection.shrink_buffers();
+    connection.ping().await
 }

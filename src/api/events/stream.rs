@@ -12,9 +12,9 @@ use tokio::time::{Instant, sleep, timeout};
 use super::read;
 use crate::api::{AppState, Problem};
 use crate::model::event::{Event, EventId};
+use crate::queue::signals::Listener;
 use crate::store::Store;
 use crate::store::events::{Filter, Range};
-use crate::store::signals::Listener;
 
 const EVENTS_AT_ONCE: i64 = 500;
 /// The least time between two reads of a stream that has caught up.

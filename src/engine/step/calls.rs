@@ -179,7 +179,10 @@ impl Run<'_> {
     /// Asks once after the write under way. It returns if there is none, or it has ended.
     pub(super) async fn poll(&mut self) -> Flow<()> {
         let Some(Sent { token: Some(token), kind, connection, .. }) = &self.progress.sent else { return Ok(()) };
-        let pending = self.session(connection.as_deref())?.driver(kind)?.poll(token).await?;
+        let pending = match self.polled.take().filter(|polled| polled.token == *token) {
+            Some(polled) => polled.answer?,
+            None => self.session(connection.as_deref())?.driver(kind)?.poll(token).await?,
+        };
         self.progress.recover();
         self.follow(pending)
     }

@@ -11,7 +11,7 @@ impl Run<'_> {
             return Err(Stop::Cancelled);
         }
         let kind = self.kind(&object.kind)?;
-        self.progress.allow(kind.timeout);
+        self.progress.deadline.allow(kind.timeout);
         let live = self.look(kind, &object, &object.record.applied).await?;
         let drift = drift::assess(kind, &tracked.definition.options, &mut object, live.as_ref()).drift;
         self.progress.drift_found.clone_from(&drift);

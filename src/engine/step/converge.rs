@@ -48,6 +48,7 @@ impl Run<'_> {
         let (kind, options) = (self.kind(&definition.kind)?, &definition.options);
         let creates = matches!(self.step.action, Action::Create | Action::Replace);
         self.progress
+            .deadline
             .allow(if creates { options.timeouts.create } else { options.timeouts.update }.unwrap_or(kind.timeout));
 
         let connection = kind.cloud.map(|cloud| options.connection.as_deref().unwrap_or(cloud.into()));

@@ -12,6 +12,7 @@ mod outcome;
 mod progress;
 mod retire;
 mod update;
+mod watch;
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -23,6 +24,7 @@ use uuid::Uuid;
 
 use self::lease::Lease;
 use self::progress::Progress;
+use self::watch::{Polled, Watched};
 use super::sessions::Session;
 use super::{Engine, Error};
 use crate::model::connection::Connection;
@@ -66,6 +68,8 @@ struct Run<'a> {
     lease: &'a Lease,
     step: Claimed,
     progress: Progress,
+    /// What the job heard from the cloud before it claimed the step.
+    polled: Option<Polled>,
     connections: Arc<[Connection]>,
     /// Not loaded by a run that only polls.
     tracked: Option<Arc<Tracked>>,
@@ -77,6 +81,16 @@ struct Run<'a> {
 impl Engine {
     /// Runs one job. It may be dropped at any point, as if the server had died.
     pub async fn run_step(&self, wake: Wake) -> Outcome {
+        let polled = match if wake.polls { self.watch(wake).await } else { None } {
+            Some(Watched::Unchanged { again_in }) => return Outcome::Again(again_in),
+            Some(Watched::News(polled)) => Some(polled),
+            None => None,
+        };
+        // Boxed, so that the many jobs which only poll stay small.
+        Box::pin(self.claim_and_run(wake, polled)).await
+    }
+
+    async fn claim_and_run(&self, wake: Wake, polled: Option<Polled>) -> Outcome {
         let _at_work = self.at_work.clone();
         let lease = Lease::begin(self.config.lease);
         let step = match self.stacks.claim(wake, self.config.lease).await {
@@ -90,7 +104,7 @@ impl Engine {
         let keep_lease = lease.keep(&self.stacks, step.id, step.fence);
         let stored = tokio::select! {
             biased;
-            stored = self.run_claimed(step, &lease).instrument(span) => stored,
+            stored = self.run_claimed(step, &lease, polled).instrument(span) => stored,
             () = keep_lease => Ok(false),
         };
         match stored {
@@ -102,7 +116,7 @@ impl Engine {
     }
 
     /// True if the step's next job, or its end, has been stored.
-    async fn run_claimed(&self, step: Claimed, lease: &Lease) -> Result<bool, StoreError> {
+    async fn run_claimed(&self, step: Claimed, lease: &Lease, polled: Option<Polled>) -> Result<bool, StoreError> {
         let progress =
             step.sealed_progress.as_deref().map(|sealed| self.store.open(sealed)).transpose()?.unwrap_or_default();
         let connections = self.store.connections(&step.project).await?;
@@ -111,6 +125,7 @@ impl Engine {
             lease,
             step,
             progress,
+            polled,
             connections,
             tracked: None,
             objects: Vec::new(),

@@ -5,6 +5,7 @@ use std::time::Duration;
 use chrono::Utc;
 use serde_json::json;
 
+use super::progress::Deadline;
 use super::{Flow, Run, Stop, Success};
 use crate::model::event::EventKind;
 use crate::model::operation::{Action, Failure, StepState};
@@ -13,7 +14,7 @@ use crate::plan::secrets::Secrets;
 use crate::plan::task::{Retired, Task};
 use crate::store::StoreError;
 use crate::store::events::NewEvent;
-use crate::store::stacks::{Ending, Next};
+use crate::store::stacks::{Ending, Next, Until};
 
 /// A cloud's message is cut to this many characters.
 const LONGEST_MESSAGE: usize = 4000;
@@ -38,9 +39,9 @@ impl Run<'_> {
             }
             Err(Stop::Wait(delay)) => self.sleep(delay).await,
             Err(Stop::Lane(lane)) => {
-                self.progress.deadline = None;
+                self.progress.deadline = Deadline::default();
                 let delay = self.progress.lane_patience();
-                self.save(Next::Sleep { delay, awaited_lane: Some(lane) }, false).await
+                self.save(Next::Sleep { delay, until: Until::LaneIsFree(lane) }, false).await
             }
             Err(Stop::Error(error)) if error.class == ErrorClass::Permanent => self.fail(error).await,
             Err(Stop::Error(_))
@@ -64,8 +65,11 @@ impl Run<'_> {
     }
 
     async fn sleep(&mut self, delay: Duration) -> Result<bool, StoreError> {
-        match self.progress.time_left() {
-            Some(left) => self.save(Next::Sleep { delay: delay.min(left), awaited_lane: None }, false).await,
+        match self.progress.deadline.time_left() {
+            Some(left) => {
+                let until = if self.progress.polls_steadily(delay) { Until::PollIsDue } else { Until::TimeIsUp };
+                self.save(Next::Sleep { delay: delay.min(left), until }, false).await
+            }
             None => {
                 let last = self
                     .progress

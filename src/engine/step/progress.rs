@@ -16,14 +16,13 @@ const FIRST_BACKOFF: Duration = Duration::from_millis(200);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
 const LONGEST_BETWEEN_LOOKS: Duration = Duration::from_secs(15);
 /// The most that polls are spaced out when the cloud asks for less.
-const LONGEST_BETWEEN_POLLS: Duration = Duration::from_secs(1);
+pub(super) const STEADY_POLL: Duration = Duration::from_secs(1);
 
 /// Stored sealed.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Progress {
-    /// Set by the first run. Waiting for a lane does not count.
-    pub deadline: Option<DateTime<Utc>>,
+    pub deadline: Deadline,
     /// The definition's values, evaluated once so that every write of the step aims at the same state.
     pub inputs: Option<Value>,
     /// The object that a converging step is deleting, to replace it.
@@ -49,6 +48,17 @@ pub(super) struct Progress {
     waits: u32,
 }
 
+/// The part of a stored [`Progress`] that a poll needs.
+#[derive(Deserialize)]
+pub(super) struct Outlook {
+    pub deadline: Deadline,
+    pub sent: Option<Sent>,
+}
+
+/// Set by the first run. Waiting for a lane does not count.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Deadline(Option<DateTime<Utc>>);
+
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Sent {
     pub object: Uuid,
@@ -61,15 +71,23 @@ pub(super) struct Sent {
     pub unanswered_before: Option<DateTime<Utc>>,
 }
 
-impl Progress {
+impl Deadline {
+    /// Starts the clock, unless it is running.
     pub fn allow(&mut self, time: Duration) {
         let limit = || chrono::TimeDelta::from_std(time).ok().and_then(|time| Utc::now().checked_add_signed(time));
-        self.deadline = self.deadline.or_else(limit);
+        self.0 = self.0.or_else(limit);
     }
 
-    /// `None` once the deadline has passed.
+    /// `None` once it has passed.
     pub fn time_left(&self) -> Option<Duration> {
-        self.deadline.map_or(Some(Duration::MAX), |deadline| (deadline - Utc::now()).to_std().ok())
+        self.0.map_or(Some(Duration::MAX), |deadline| (deadline - Utc::now()).to_std().ok())
+    }
+}
+
+impl Progress {
+    /// Whether all that the step does after `delay` is poll, at a pace that has stopped growing.
+    pub fn polls_steadily(&self, delay: Duration) -> bool {
+        delay >= STEADY_POLL && self.error.is_none() && self.sent.as_ref().is_some_and(|sent| sent.token.is_some())
     }
 
     pub fn has_completed(&self, object: Uuid, label: &str) -> bool {
@@ -100,7 +118,7 @@ impl Progress {
 
     pub fn poll_delay(&mut self, asked: Duration) -> Duration {
         self.waits += 1;
-        asked.max(grown(FIRST_POLL, 2.0, self.waits).min(LONGEST_BETWEEN_POLLS))
+        asked.max(grown(FIRST_POLL, 2.0, self.waits).min(STEADY_POLL))
     }
 
     pub fn backoff(&mut self, error: &CloudError) -> Duration {

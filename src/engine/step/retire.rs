@@ -31,7 +31,7 @@ impl Run<'_> {
     pub(super) async fn delete(&mut self, id: Uuid, options: &Options) -> Flow<()> {
         while let Some(mut object) = self.object(id).cloned() {
             let kind = self.kind(&object.kind)?;
-            self.progress.allow(options.timeouts.delete.unwrap_or(kind.timeout));
+            self.progress.deadline.allow(options.timeouts.delete.unwrap_or(kind.timeout));
             self.enter_lane(kind, &object).await?;
             match self.look(kind, &object, &object.record.applied).await? {
                 None => self.confirm_gone(&mut object)?,

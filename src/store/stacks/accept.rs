@@ -268,7 +268,7 @@ async fn schedule(
             write.resources.iter().filter(|resource| resource.is_new).map(|resource| resource.id).collect();
         for step in &write.schedule.steps {
             if !blocked.contains(&step.id) {
-                aftermath.wake(Wake { step: step.id, turn: 0 }, Duration::ZERO, write.priority());
+                aftermath.wake(Wake::new(step.id, 0), Duration::ZERO, write.priority());
             }
             if step.action != Action::None && !new.contains(&step.resource) {
                 aftermath.resources.push(step.resource);

@@ -12,7 +12,7 @@ use crate::model::stack::{Drift, DriftPolicy, Labels};
 use crate::store::StoreError;
 use crate::store::events::NewEvent;
 
-const PAGE: i64 = 500;
+const PAGE: i64 = 100;
 
 /// A resource's current object, in a stack that is swept.
 #[derive(Clone, FromRow)]

@@ -1,12 +1,13 @@
 //! A stack's own row.
 
 use chrono::{DateTime, Utc};
+use itertools::Itertools;
 use serde_json::json;
 use sqlx::types::Json;
 use sqlx::{FromRow, QueryBuilder};
 use uuid::Uuid;
 
-use super::{Columns, Stacks};
+use super::{Columns, Numbered, Stacks, by_ordinal};
 use crate::document::{Frame, Pins};
 use crate::model::Value;
 use crate::model::event::EventKind;
@@ -86,15 +87,8 @@ impl Head {
     }
 }
 
-#[derive(FromRow)]
-struct Numbered {
-    ordinal: i64,
-    #[sqlx(flatten)]
-    stack: StackRow,
-}
-
 pub(super) async fn read(store: &Store, names: &[(String, String)]) -> Result<Vec<Option<Head>>, StoreError> {
-    let rows: Vec<Numbered> = sqlx::query_as(concat!(
+    let rows: Vec<Numbered<StackRow>> = sqlx::query_as(concat!(
         "select wanted.ordinal, ",
         stack_columns!(),
         " from unnest($1::text[], $2::text[]) with ordinality as wanted (project, name, ordinal)
@@ -104,11 +98,8 @@ pub(super) async fn read(store: &Store, names: &[(String, String)]) -> Result<Ve
     .column(names, |(_, name)| name.as_str())
     .fetch_all(store.pool())
     .await?;
-    let mut heads = vec![None; names.len()];
-    for row in rows {
-        heads[row.ordinal as usize - 1] = Some(row.stack.open(store)?);
-    }
-    Ok(heads)
+    let heads = rows.into_iter().map(|Numbered { ordinal, row }| Ok((ordinal, row.open(store)?)));
+    heads.process_results(|heads| by_ordinal(names.len(), heads))
 }
 
 impl Stacks {

@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 use sqlx::{FromRow, QueryBuilder};
 use uuid::Uuid;
 
-use super::{Columns, Stacks};
+use super::{Columns, Numbered, Stacks, by_ordinal};
 use crate::model::operation::Failure;
 use crate::model::stack::{Drift, Labels, Resource, ResourceState, ResourceStatus};
 use crate::plan::tracked::Shown;
@@ -56,8 +56,6 @@ pub struct ResourceFilter<'a> {
 
 #[derive(FromRow)]
 struct Row {
-    #[sqlx(default)]
-    ordinal: i64,
     stack: String,
     id: Uuid,
     name: String,
@@ -91,7 +89,7 @@ impl Row {
 }
 
 pub(super) async fn by_names(store: &Store, names: &[[String; 3]]) -> Result<Vec<Option<ResourceRow>>, StoreError> {
-    let rows: Vec<Row> = sqlx::query_as(concat!(
+    let rows: Vec<Numbered<Row>> = sqlx::query_as(concat!(
         "select wanted.ordinal, wanted.stack, ",
         resource_columns!(),
         " from unnest($1::text[], $2::text[], $3::text[]) with ordinality as wanted (project, stack, name, ordinal)
@@ -106,12 +104,8 @@ pub(super) async fn by_names(store: &Store, names: &[[String; 3]]) -> Result<Vec
     .column(names, |[.., name]| name.as_str())
     .fetch_all(store.pool())
     .await?;
-    let mut found: Vec<_> = names.iter().map(|_| None).collect();
-    for row in rows {
-        let index = row.ordinal as usize - 1;
-        found[index] = Some(row.open(store)?);
-    }
-    Ok(found)
+    let found = rows.into_iter().map(|Numbered { ordinal, row }| Ok((ordinal, row.open(store)?)));
+    found.process_results(|found| by_ordinal(names.len(), found))
 }
 
 impl Stacks {

@@ -6,13 +6,14 @@
 
 mod accept;
 mod admission;
+mod claims;
 mod drift;
 mod heads;
 mod inventory;
 mod operations;
 mod revisions;
+mod saves;
 mod settle;
-mod steps;
 mod tracked;
 
 use std::sync::Arc;
@@ -23,11 +24,12 @@ use sqlx::{Encode, Postgres, Type};
 use uuid::Uuid;
 
 pub use accept::{Acceptance, Accepted, ResourceWrite};
+pub use claims::{Claim, Claimed, Wake};
 pub use drift::{Finding, Stray, Swept};
 pub use heads::{Head, Settings, StackRow};
 pub use inventory::{ResourceFilter, ResourceRow};
 pub use operations::{OperationFilter, prune_operations};
-pub use steps::{Claim, Claimed, Ending, Next, ObjectChange, Save, Wake};
+pub use saves::{Ending, Next, ObjectChange, Save, Until};
 pub use tracked::SealedObject;
 
 use super::batch::{Batcher, Pace};
@@ -45,10 +47,12 @@ pub struct Stacks {
 struct Batchers {
     heads: Batched<(String, String), Option<Head>>,
     accept: Batched<Acceptance, Accepted>,
-    claim: Batched<steps::Bid, Claim>,
-    renew: Batched<steps::Renewal, bool>,
+    resting: Batched<Wake, Option<claims::Resting>>,
+    claim: Batched<claims::Bid, Claim>,
+    renew: Batched<claims::Renewal, bool>,
     save: Batched<Save, bool>,
     tracked: Batched<Uuid, Option<Arc<Tracked>>>,
+    neighbourhood: Batched<tracked::Centre, Vec<Tracked>>,
     resource: Batched<[String; 3], Option<ResourceRow>>,
 }
 
@@ -83,10 +87,12 @@ impl Stacks {
         let batchers = Batchers {
             heads: batched!(store, heads::read),
             accept: batched!(store, accept::commit),
-            claim: batched!(store, steps::claim),
-            renew: batched!(store, steps::renew),
-            save: batched!(store, steps::save),
+            resting: batched!(store, claims::resting),
+            claim: batched!(store, claims::claim),
+            renew: batched!(store, claims::renew),
+            save: batched!(store, saves::save),
             tracked: batched!(store, tracked::by_ids),
+            neighbourhood: batched!(store, tracked::neighbourhoods),
             resource: batched!(store, inventory::by_names),
         };
         Self { store, batchers: Arc::new(batchers) }
@@ -123,6 +129,23 @@ impl<'q, Row> Columns<'q> for QueryAs<'q, Postgres, Row, PgArguments> {
     {
         self.bind(values)
     }
+}
+
+/// A row for one of a batch's calls, which count from 1.
+#[derive(sqlx::FromRow)]
+struct Numbered<Row> {
+    ordinal: i64,
+    #[sqlx(flatten)]
+    row: Row,
+}
+
+/// One answer for each of a batch's `calls`, from the rows that `with ordinality` numbered.
+fn by_ordinal<T>(calls: usize, rows: impl IntoIterator<Item = (i64, T)>) -> Vec<Option<T>> {
+    let mut answers: Vec<_> = std::iter::repeat_with(|| None).take(calls).collect();
+    for (ordinal, row) in rows {
+        answers[ordinal as usize - 1] = Some(row);
+    }
+    answers
 }
 
 /// As text for a `json` column. `jsonb` would refuse a NUL in what a cloud said.

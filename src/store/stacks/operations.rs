@@ -14,9 +14,9 @@ use super::settle::{self, Aftermath};
 use crate::model::event::EventKind;
 use crate::model::operation::{Counts, Failure, Operation, OperationKind, OperationState, Step};
 use crate::model::stack::Labels;
+use crate::queue::signals::Listener;
 use crate::store::events::NewEvent;
 use crate::store::idempotency::{self, Answer, Key};
-use crate::store::signals::Listener;
 use crate::store::{Store, StoreError};
 
 const PRUNED_AT_ONCE: i64 = 200;
@@ -152,10 +152,11 @@ impl Stacks {
         if let Some(stack) = filter.stack {
             query.push(" and stack = ").push_bind(stack);
         }
-        if filter.active {
-            query.push(" and finished_at is null");
-        }
-        query.push(" order by id desc limit ").push_bind(limit).push(") o order by id desc");
+        query.push(match filter.active {
+            true => " and finished_at is null order by finished_at desc, id desc limit ",
+            false => " order by id desc limit ",
+        });
+        query.push_bind(limit).push(") o order by id desc");
         let rows: Vec<OperationRow> = query.build_query_as().fetch_all(self.store.pool()).await?;
         Ok(rows.into_iter().map(OperationRow::into_operation).collect())
     }

@@ -35,11 +35,19 @@ impl Stacks {
         Ok(rows.into_iter().map(revision).collect())
     }
 
+    /// It hops from name to name, so a long history of each costs nothing.
     pub async fn document(&self, stack: Uuid, revision: i32) -> Result<Option<Document>, StoreError> {
         let row: Option<SealedDocument> = sqlx::query_as(
-            "select (select sealed_frame from revisions where stack_id = $1 and number = r.frame_revision),
-                    array(select (name, sealed) from definitions
-                          where stack_id = $1 and revision <= $2 and (until_revision is null or until_revision > $2))
+            "with recursive names (name) as (
+                 select min(name) from definitions where stack_id = $1
+                 union all
+                 select (select min(name) from definitions where stack_id = $1 and name > names.name)
+                 from names where name is not null)
+             select (select sealed_frame from revisions where stack_id = $1 and number = r.frame_revision),
+                    array(select (d.name, d.sealed) from names, lateral (
+                              select * from definitions where stack_id = $1 and name = names.name and revision <= $2
+                              order by revision desc limit 1) d
+                          where d.until_revision is null or d.until_revision > $2)
              from revisions r where stack_id = $1 and number = $2",
         )
         .bind(stack)

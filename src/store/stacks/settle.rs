@@ -58,7 +58,7 @@ impl Aftermath {
 
     pub fn wake_now(&mut self, steps: Vec<(Uuid, i32, i32)>) {
         for (step, turn, priority) in steps {
-            self.wake(Wake { step, turn }, Duration::ZERO, priority);
+            self.wake(Wake::new(step, turn), Duration::ZERO, priority);
         }
     }
 
@@ -141,10 +141,11 @@ impl Aftermath {
         if self.operations.is_empty() {
             return Ok(Vec::new());
         }
+        // `counts` is null as long as `finished_at` is, and tempts the planner with no index of its own.
         let finished: Vec<Finished> = sqlx::query_as(concat!(
             "update operations o set finished_at = clock_timestamp(), counts = step_counts(o.id), error = first_failure(o.id)
              from stacks s
-             where o.id = any($1) and o.finished_at is null and s.id = o.stack_id
+             where o.id = any($1) and o.counts is null and s.id = o.stack_id
                and (select id from steps where operation_id = o.id and finished_at is null limit 1) is null
              returning o.project, o.stack_id, s.labels, s.deleting, ",
             operation_columns!()

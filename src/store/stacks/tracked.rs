@@ -8,7 +8,7 @@ use itertools::Itertools;
 use sqlx::FromRow;
 use uuid::Uuid;
 
-use super::Stacks;
+use super::{Columns, Numbered, Stacks, json_text};
 use crate::model::stack::Drift;
 use crate::model::{Catalogue, Live};
 use crate::plan::tracked::{CloudObject, OpenStep, Record, Tracked};
@@ -110,6 +110,39 @@ pub(super) async fn by_ids(store: &Store, ids: &[Uuid]) -> Result<Vec<Option<Arc
     Ok(ids.iter().map(|id| found.get(id).cloned()).collect())
 }
 
+/// What a neighbourhood lies around.
+pub(super) struct Centre {
+    stack: Uuid,
+    name: String,
+    others: Vec<String>,
+}
+
+pub(super) async fn neighbourhoods(store: &Store, centres: &[Centre]) -> Result<Vec<Vec<Tracked>>, StoreError> {
+    let query = sqlx::query_as::<_, Numbered<TrackedRow>>(concat!(
+        "select centre.ordinal, near.*
+         from unnest($1::uuid[], $2::text[], $3::text[]) with ordinality as centre (stack, name, others, ordinal)
+         cross join lateral (",
+        select_tracked!(
+            "r.id = any(array(
+                with own as (select id from resources where stack_id = centre.stack and name = centre.name),
+                     users as (select id as source from own union all select source from own join links on target = own.id)
+                select (select id from resources where stack_id = centre.stack and name = other)
+                from json_array_elements_text(centre.others::json) other
+                union select id from resources where stack_id = centre.stack and not declared
+                union select source from users
+                union select links.target from users join links using (source)))"
+        ),
+        " offset 0) near"
+    ));
+    let query = query.column(centres, |centre| centre.stack).column(centres, |centre| centre.name.as_str());
+    let mut rows = query.column(centres, |centre| json_text(&centre.others)).fetch(store.pool());
+    let mut found = vec![Vec::new(); centres.len()];
+    while let Some(Numbered { ordinal, row }) = rows.try_next().await? {
+        found[ordinal as usize - 1].push(row.open(store)?);
+    }
+    Ok(found)
+}
+
 impl Stacks {
     pub async fn tracked(&self, resource: Uuid) -> Result<Option<Arc<Tracked>>, StoreError> {
         self.batchers.tracked.call(resource).await?
@@ -120,23 +153,18 @@ impl Stacks {
     }
 
     pub async fn tracked_by_name(&self, stack: Uuid, names: &[&str]) -> Result<Vec<Tracked>, StoreError> {
-        let query = sqlx::query_as(select_tracked!("r.stack_id = $1 and r.name = any($2)"));
+        let query = sqlx::query_as(select_tracked!(
+            "r.id = any(array(select (select id from resources where stack_id = $1 and name = wanted)
+                              from unnest($2::text[]) wanted))"
+        ));
         fetch(&self.store, query.bind(stack).bind(names)).await
     }
 
     /// A resource, the resources that refer to it, all that any of these refer to, the `others`, and those
     /// that are leaving the stack, whose cloud names may be wanted.
     pub async fn neighbourhood(&self, stack: Uuid, name: &str, others: &[&str]) -> Result<Vec<Tracked>, StoreError> {
-        let query = sqlx::query_as(select_tracked!(
-            "r.id = any(array(
-                with own as (select id from resources where stack_id = $1 and name = $2),
-                     users as (select id as source from own union all select source from own join links on target = own.id)
-                select id from resources where stack_id = $1 and name = any($3)
-                union select id from resources where stack_id = $1 and not declared
-                union select source from users
-                union select links.target from users join links using (source)))"
-        ));
-        fetch(&self.store, query.bind(stack).bind(name).bind(others)).await
+        let others = others.iter().map(|&other| other.to_owned()).collect();
+        self.batchers.neighbourhood.call(Centre { stack, name: name.to_owned(), others }).await?
     }
 
     /// The record of the cloud object, in any project, whose ownership tag `live` carries.

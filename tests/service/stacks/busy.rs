@@ -213,3 +213,31 @@ async fn additions_side_by_side_get_a_revision_each_and_one_name_is_added_once()
     assert_eq!(replies.iter().filter(|reply| reply.status == 412).count(), 8);
     assert_eq!(app.get("stacks/main").await.json["resourceCount"], 10);
 }
+
+#[tokio::test]
+async fn a_long_operation_is_polled_without_claiming_its_step_and_its_end_is_asked_for_once() {
+    let app = App::start().await;
+    app.apply("main", with(&fleet(), "set", Value::Null)).await;
+    app.cloud.settings(json!({"operationSeconds": 2.9, "retryAfterSeconds": 1})).await;
+    app.cloud.forget_requests().await;
+
+    app.put("stacks/main/resources/set?wait=60", empty_set("web")).await.ended("succeeded");
+
+    let claims = sqlx::query_scalar::<_, i32>("select fence from steps where name = 'set'");
+    assert_eq!(claims.fetch_one(app.store.pool()).await.unwrap(), 2);
+    let requests = app.cloud.requests().await;
+    let polls = requests.iter().filter(|request| request["path"].as_str().unwrap().contains("/operations/")).count();
+    assert!((1..=3).contains(&polls), "{polls} polls");
+}
+
+#[tokio::test]
+async fn a_long_operation_is_given_up_at_the_steps_timeout() {
+    let app = App::start().await;
+    app.apply("main", with(&fleet(), "set", Value::Null)).await;
+    app.cloud.settings(json!({"operationSeconds": 3600, "retryAfterSeconds": 1})).await;
+    let impatient = edited(empty_set("web"), json!({"options": {"customTimeouts": {"create": "3s"}}}));
+
+    let operation = app.put("stacks/main/resources/set?wait=60", impatient).await.ended("failed");
+
+    assert_eq!(outcomes(&operation), ["set failed Timeout"]);
+}

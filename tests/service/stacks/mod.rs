@@ -7,6 +7,7 @@ mod drift;
 mod failures;
 mod history;
 mod importing;
+mod query_plans;
 mod sequences;
 mod single;
 

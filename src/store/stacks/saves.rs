@@ -1,72 +1,17 @@
-//! A step's life in the database: claimed under a lease, saved under a fence.
+//! Stores where a step has got to, under its fence.
 
-use std::collections::HashSet;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use sqlx::PgConnection;
 use sqlx::types::Json;
-use sqlx::{FromRow, PgConnection};
 use uuid::Uuid;
 
 use super::settle::{self, Aftermath, Ended};
-use super::{Columns, SealedObject, Stacks, json_text};
+use super::{Columns, SealedObject, Stacks, Wake, by_ordinal, json_text};
 use crate::model::operation::{Action, Failure, StepState};
-use crate::model::stack::{Drift, Labels};
-use crate::plan::task::Task;
-use crate::queue::Payload;
+use crate::model::stack::Drift;
 use crate::store::events::NewEvent;
 use crate::store::{Store, StoreError};
-
-/// How soon to try again for a step whose row another transaction has locked.
-const LOCKED_RETRY: Duration = Duration::from_millis(50);
-
-/// The job that wakes a step.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Wake {
-    pub step: Uuid,
-    pub turn: i32,
-}
-
-impl Payload for Wake {
-    const QUEUE: &'static str = "steps";
-}
-
-pub(super) type Bid = (Wake, Duration);
-pub(super) type Renewal = (Uuid, i32, Duration);
-
-pub enum Claim {
-    Won(Box<Claimed>),
-    /// Somebody else holds it for this long. They may be dead, so the job has to stay.
-    Held(Duration),
-    /// The step has ended, or has a newer job.
-    Stale,
-}
-
-#[derive(FromRow)]
-pub struct Claimed {
-    pub id: Uuid,
-    pub fence: i32,
-    pub priority: i32,
-    pub operation_id: Uuid,
-    pub project: String,
-    pub stack_id: Uuid,
-    pub stack: String,
-    #[sqlx(json)]
-    pub labels: Labels,
-    pub actor: String,
-    /// The operation's.
-    pub revision: i32,
-    pub cancelled: bool,
-    pub resource_id: Uuid,
-    pub name: String,
-    #[sqlx(try_from = "String")]
-    pub action: Action,
-    #[sqlx(json)]
-    pub task: Task,
-    /// Whether it has stored the intent of a write.
-    pub begun: bool,
-    pub sealed_progress: Option<Vec<u8>>,
-}
 
 /// Where a step has got to. It is stored only if the step's latest claim is still `fence`.
 pub struct Save {
@@ -103,9 +48,19 @@ pub enum Next {
     },
     Sleep {
         delay: Duration,
-        awaited_lane: Option<String>,
+        until: Until,
     },
     End(Ending),
+}
+
+/// What a step sleeps for.
+#[derive(PartialEq)]
+pub enum Until {
+    TimeIsUp,
+    /// See [`Wake::polls`].
+    PollIsDue,
+    /// Whoever leaves this lane wakes it early.
+    LaneIsFree(String),
 }
 
 pub struct Ending {
@@ -122,15 +77,6 @@ pub struct Ending {
 }
 
 impl Stacks {
-    pub async fn claim(&self, wake: Wake, lease: Duration) -> Result<Claim, StoreError> {
-        self.batchers.claim.call((wake, lease)).await?
-    }
-
-    /// False if the step is somebody else's by now.
-    pub async fn renew(&self, step: Uuid, fence: i32, lease: Duration) -> Result<bool, StoreError> {
-        self.batchers.renew.call((step, fence, lease)).await?
-    }
-
     /// False if nothing was stored: the step is somebody else's by now, or may not write.
     pub async fn save(&self, save: Save) -> Result<bool, StoreError> {
         self.batchers.save.call(save).await?
@@ -155,79 +101,11 @@ impl StoreError {
     }
 }
 
-pub(super) async fn claim(store: &Store, bids: &[Bid]) -> Result<Vec<Claim>, StoreError> {
-    #[derive(FromRow)]
-    struct Won {
-        ordinal: i64,
-        #[sqlx(flatten)]
-        step: Claimed,
-    }
-
-    let won: Vec<Won> = sqlx::query_as(
-        "update steps s
-         set state = 'running', fence = s.fence + 1, started_at = coalesce(s.started_at, now()),
-             leased_until = now() + make_interval(secs => bid.lease)
-         from unnest($1::uuid[], $2::integer[], $3::float8[]) with ordinality as bid (id, turn, lease, ordinal)
-         cross join lateral (
-             select id, operation_id from steps
-             where id = bid.id and turn = bid.turn and state in ('pending', 'running')
-               and (leased_until is null or leased_until < now())
-             for no key update skip locked) free
-         cross join lateral (select * from operations where id = free.operation_id offset 0) o
-         where s.id = free.id
-         returning bid.ordinal, s.id, s.fence, s.priority, s.operation_id, o.project, o.stack_id, o.stack, o.actor,
-                   o.revision, o.cancelled, s.resource_id, s.name, s.action, s.task, s.begun, s.sealed_progress,
-                   (select labels from stacks where id = o.stack_id) as labels",
-    )
-    .column(bids, |(wake, _)| wake.step)
-    .column(bids, |(wake, _)| wake.turn)
-    .column(bids, |(_, lease)| lease.as_secs_f64())
-    .fetch_all(store.pool())
-    .await?;
-
-    let mut claims: Vec<_> = bids.iter().map(|_| Claim::Stale).collect();
-    if won.len() < bids.len() {
-        let held: Vec<(i64, f64)> = sqlx::query_as(
-            "select bid.ordinal, greatest(extract(epoch from s.leased_until - now()), 0)::float8
-             from unnest($1::uuid[], $2::integer[]) with ordinality as bid (id, turn, ordinal)
-             join steps s on s.id = bid.id and s.turn = bid.turn and s.state in ('pending', 'running')",
-        )
-        .column(bids, |(wake, _)| wake.step)
-        .column(bids, |(wake, _)| wake.turn)
-        .fetch_all(store.pool())
-        .await?;
-        for (ordinal, seconds) in held {
-            claims[ordinal as usize - 1] = Claim::Held(Duration::from_secs_f64(seconds) + LOCKED_RETRY);
-        }
-    }
-    for Won { ordinal, step } in won {
-        claims[ordinal as usize - 1] = Claim::Won(Box::new(step));
-    }
-    Ok(claims)
-}
-
-pub(super) async fn renew(store: &Store, renewals: &[Renewal]) -> Result<Vec<bool>, StoreError> {
-    let mut renewed = Vec::with_capacity(renewals.len());
-    // Rows that a save has locked are skipped rather than waited for, which could deadlock.
-    let rows: Vec<(Uuid, i32)> = sqlx::query_as(
-        "update steps s set leased_until = now() + make_interval(secs => u.lease)
-         from unnest($1::uuid[], $2::integer[], $3::float8[]) as u (id, fence, lease)
-         cross join lateral (select id from steps where id = u.id and fence = u.fence and leased_until is not null
-                             for no key update skip locked) held
-         where s.id = held.id
-         returning s.id, s.fence",
-    )
-    .column(renewals, |renewal| renewal.0)
-    .column(renewals, |renewal| renewal.1)
-    .column(renewals, |renewal| renewal.2.as_secs_f64())
-    .fetch_all(store.pool())
-    .await?;
-    let rows: HashSet<_> = rows.into_iter().collect();
-    renewed.extend(renewals.iter().map(|(step, fence, _)| rows.contains(&(*step, *fence))));
-    Ok(renewed)
-}
-
 impl Save {
+    fn awaited_lane(&self) -> Option<&str> {
+        if let Next::Sleep { until: Until::LaneIsFree(lane), .. } = &self.next { Some(lane) } else { None }
+    }
+
     fn ending(&self) -> Option<&Ending> {
         if let Next::End(ending) = &self.next { Some(ending) } else { None }
     }
@@ -240,16 +118,13 @@ pub(super) async fn save(store: &Store, saves: &[Save]) -> Result<Vec<bool>, Sto
     if !stacks.is_empty() {
         settle::lock_stacks(&mut transaction, stacks).await?;
     }
-    let mut turns = vec![None; saves.len()];
-    for (ordinal, turn) in update_steps(&mut transaction, saves).await? {
-        turns[ordinal as usize - 1] = Some(turn);
-    }
+    let turns = by_ordinal(saves.len(), update_steps(&mut transaction, saves).await?);
 
     let mut aftermath = Aftermath::default();
     let mut stored = Vec::new();
     for (save, turn) in saves.iter().zip(&turns).filter_map(|(save, turn)| Some((save, (*turn)?))) {
-        if let Next::Sleep { delay, .. } = save.next {
-            aftermath.wake(Wake { step: save.step, turn }, delay, save.priority);
+        if let Next::Sleep { delay, until } = &save.next {
+            aftermath.wake(Wake { step: save.step, turn, polls: *until == Until::PollIsDue }, *delay, save.priority);
         }
         aftermath.resources.extend(save.first.then_some(save.resource_id));
         stored.push(save);
@@ -282,7 +157,7 @@ async fn update_steps(transaction: &mut PgConnection, saves: &[Save]) -> sqlx::R
     .column(saves, |save| save.ending().map_or(StepState::Running, |ending| ending.state).as_str())
     .column(saves, |save| save.sealed_progress.as_deref())
     .column(saves, |save| save.error.as_ref().and_then(json_text))
-    .column(saves, |save| if let Next::Sleep { awaited_lane, .. } = &save.next { awaited_lane.as_deref() } else { None })
+    .column(saves, |save| save.awaited_lane())
     .column(saves, |save| if let Next::Hold { lease, .. } = save.next { Some(lease.as_secs_f64()) } else { None })
     .column(saves, |save| matches!(save.next, Next::Hold { intends_write: true, .. }))
     .column(saves, |save| save.ending().map(|ending| ending.action.as_str()))
