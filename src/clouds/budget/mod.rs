@@ -1,9 +1,12 @@
 //! One account's call budget.
 //!
-//! A client takes a [`Turn`] before each call, and tells it what the cloud said about quota. Until a cloud reports a
-//! remainder or refuses a call, only the number of calls in flight is bounded.
+//! A client takes a [`Turn`] before each call, and tells it what the cloud said about quota. Servers share no counter:
+//! the remainder that the cloud reports shows what the others have spent, and each stakes only a part of it at a time.
+//! A cloud that reports none is held back only once it refuses a call.
 
 mod bucket;
+#[cfg(test)]
+mod simulation;
 #[cfg(test)]
 mod tests;
 
@@ -12,15 +15,14 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use tokio::sync::{Semaphore, SemaphorePermit, broadcast};
+use tokio::sync::{Notify, Semaphore, SemaphorePermit, broadcast};
 use tokio::time::{Instant, sleep, timeout};
 
-use bucket::Bucket;
+use bucket::{Bucket, Wait};
 
 use crate::model::{CloudError, ErrorClass, Purpose};
 
-/// Well under any cloud's burst, so that the calls sent before its first report cannot overrun it.
-pub const CALLS_IN_FLIGHT: usize = 64;
+const CALLS_IN_FLIGHT: usize = 64;
 const STEP_PATIENCE: Duration = Duration::from_millis(250);
 const REQUEST_PATIENCE: Duration = Duration::from_secs(10);
 /// How long a step queues behind calls in flight. Coming back would cost it another look at the cloud.
@@ -48,6 +50,7 @@ pub struct Budget {
     name: String,
     in_flight: Semaphore,
     buckets: Mutex<HashMap<String, Bucket>>,
+    answered: Notify,
     pauses: broadcast::Sender<Pause>,
 }
 
@@ -61,7 +64,7 @@ pub struct Turn<'a> {
 
 impl Budget {
     pub fn new(name: String, pauses: broadcast::Sender<Pause>) -> Self {
-        Self { name, in_flight: Semaphore::new(CALLS_IN_FLIGHT), buckets: Mutex::default(), pauses }
+        Self { name, in_flight: Semaphore::new(CALLS_IN_FLIGHT), buckets: Mutex::default(), answered: Notify::new(), pauses }
     }
 
     /// Waits as long as `purpose` allows for a call that draws on all of `quotas`. Writes and polls are
@@ -72,33 +75,42 @@ impl Budget {
             Purpose::Request => (REQUEST_PATIENCE, REQUEST_PATIENCE),
             Purpose::Sweep => (Duration::MAX, Duration::MAX),
         };
+        let mut queueing_since = Instant::now();
         loop {
+            let queue_left = queue_patience.saturating_sub(queueing_since.elapsed());
+            let crowded = || exhausted("concurrent calls", queue_patience.mul_f64(rand::random()));
             // The permit comes first, so that a queued call is judged by the reports that arrive while it queues.
-            let Ok(Ok(permit)) = timeout(queue_patience, self.in_flight.acquire()).await else {
-                return Err(exhausted("concurrent calls", queue_patience.mul_f64(rand::random())));
-            };
-            let now = Instant::now();
+            let Ok(Ok(permit)) = timeout(queue_left, self.in_flight.acquire()).await else { return Err(crowded()) };
+            let (answered, now) = (self.answered.notified(), Instant::now());
             let Some((quota, wait)) = self.take(quotas, purpose, now) else {
                 return Ok(Turn { budget: self, quotas, taken: now, _permit: permit });
             };
             drop(permit);
-            let Some(left) = patience.checked_sub(wait) else {
-                metrics::counter!("fleetplane_cloud_calls_deferred_total", "quota" => quota.name).increment(1);
-                let delay = if purpose == Purpose::Step { self.book(quota, wait) } else { wait };
-                return Err(exhausted(quota.name, delay));
-            };
-            patience = left;
-            sleep(wait).await;
+            match wait {
+                Wait::Answer(_) if queue_left.is_zero() => return Err(crowded()),
+                Wait::Answer(longest) => drop(timeout(longest.min(queue_left), answered).await),
+                Wait::Tokens(wait) if wait <= patience => {
+                    patience -= wait;
+                    queueing_since += wait;
+                    sleep(wait).await;
+                }
+                Wait::Tokens(wait) => {
+                    metrics::counter!("fleetplane_cloud_calls_deferred_total", "quota" => quota.name).increment(1);
+                    let delay = if purpose == Purpose::Step { self.book(quota, wait) } else { wait };
+                    return Err(exhausted(quota.name, delay));
+                }
+            }
         }
     }
 
     /// Draws on every quota, or on none and names the one to wait for.
-    fn take<'a>(&self, quotas: &'a [Quota], purpose: Purpose, now: Instant) -> Option<(&'a Quota, Duration)> {
+    fn take<'a>(&self, quotas: &'a [Quota], purpose: Purpose, now: Instant) -> Option<(&'a Quota, Wait)> {
         let buckets = &mut *self.buckets.lock();
-        let waits = quotas.iter().map(|quota| (quota, bucket(buckets, quota.name).wait(quota, purpose, now)));
-        let longest = waits.max_by_key(|(_, wait)| *wait).filter(|(_, wait)| !wait.is_zero());
+        let waits =
+            quotas.iter().filter_map(|quota| Some((quota, bucket(buckets, quota.name).wait(quota, purpose, now)?)));
+        let longest = waits.max_by_key(|(_, wait)| *wait);
         if longest.is_none() {
-            quotas.iter().for_each(|quota| bucket(buckets, quota.name).begin_call());
+            quotas.iter().for_each(|quota| bucket(buckets, quota.name).begin_call(now));
         }
         longest
     }
@@ -116,7 +128,7 @@ impl Budget {
 impl Turn<'_> {
     /// Takes in how many calls the cloud says are left of `quota`, or that a good answer did not say.
     pub fn report(&self, quota: &Quota, remaining: Option<u32>) {
-        bucket(&mut self.budget.buckets.lock(), quota.name).report(remaining, self.taken, Instant::now());
+        bucket(&mut self.budget.buckets.lock(), quota.name).report(quota, remaining, self.taken, Instant::now());
     }
 
     /// Takes in a refusal for lack of `quota`, which pauses it on every server. The error comes back with this
@@ -134,8 +146,10 @@ impl Turn<'_> {
 
 impl Drop for Turn<'_> {
     fn drop(&mut self) {
-        let buckets = &mut *self.budget.buckets.lock();
-        self.quotas.iter().for_each(|quota| bucket(buckets, quota.name).end_call());
+        for quota in self.quotas {
+            bucket(&mut self.budget.buckets.lock(), quota.name).end_call(Instant::now());
+        }
+        self.budget.answered.notify_waiters();
     }
 }
 

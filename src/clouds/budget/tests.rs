@@ -1,86 +1,63 @@
-//! The budget against a simulated token bucket, in simulated time.
+//! The budget against a simulated cloud, and on the real clock.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use futures::FutureExt;
+use itertools::iproduct;
 
+use super::simulation::{STEPS, Scenario, WRITES};
 use super::*;
 
-const WRITES: Quota = Quota { name: "writes", burst: 200.0, per_second: 10.0 };
-const LATENCY: Duration = Duration::from_millis(150);
-
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Event {
-    /// What is left, or `None` for a refusal; and when the call set out.
-    Answer(Option<u32>, Instant),
-    Try(Duration),
-}
-
-/// Runs `steps` calls, shared among `servers`, through a cloud that refills at `per_second`. Returns the seconds that
-/// they took and how many calls were refused.
-fn simulate(steps: usize, servers: usize, per_second: f64) -> (f64, usize) {
-    let start = Instant::now();
-    let mut buckets: Vec<_> = (0..servers).map(|_| (Bucket::default(), 0)).collect();
-    let mut events: BinaryHeap<_> =
-        (0..steps).map(|step| Reverse((start, step % servers, Event::Try(STEP_PATIENCE)))).collect();
-    let (mut tokens, mut filled, mut refused, mut end) = (WRITES.burst, start, 0, start);
-    while let Some(Reverse((now, server, event))) = events.pop() {
-        let (bucket, in_flight) = &mut buckets[server];
-        let (delay, next) = match event {
-            Event::Try(patience) if *in_flight == CALLS_IN_FLIGHT => (LATENCY, Event::Try(patience)),
-            Event::Try(patience) => match bucket.wait(&WRITES, Purpose::Step, now) {
-                Duration::ZERO => {
-                    bucket.begin_call();
-                    *in_flight += 1;
-                    (tokens, filled) = (WRITES.burst.min(tokens + per_second * (now - filled).as_secs_f64()), now);
-                    let granted = tokens >= 1.0;
-                    tokens -= f64::from(granted);
-                    (LATENCY, Event::Answer(granted.then_some(tokens as u32), now))
-                }
-                wait if wait <= patience => (wait, Event::Try(patience - wait)),
-                wait => (bucket.book(&WRITES, wait, now), Event::Try(STEP_PATIENCE)),
-            },
-            Event::Answer(remaining, asked) => {
-                bucket.report(remaining.or(Some(0)), asked, now);
-                bucket.end_call();
-                (*in_flight, end) = (*in_flight - 1, now);
-                if remaining.is_some() {
-                    continue;
-                }
-                refused += 1;
-                bucket.pause(USUAL_PAUSE, now);
-                (bucket.book(&WRITES, USUAL_PAUSE, now), Event::Try(STEP_PATIENCE))
-            }
-        };
-        events.push(Reverse((now + delay, server, next)));
-    }
-    ((end - start).as_secs_f64(), refused)
-}
+const ALONE: Scenario = Scenario {
+    servers: 1,
+    per_second: WRITES.per_second,
+    latency: Duration::from_millis(150),
+    stagger: Duration::ZERO,
+    warm: false,
+    seed: 1,
+};
 
 #[test]
-fn a_thousand_waiting_steps_go_at_the_quotas_pace_and_are_hardly_refused() {
-    // A second server cannot see the first one's calls in flight, so their opening bursts can overrun by that many.
-    for (servers, per_second, tolerated) in [(1, 10.0, 10), (1, 5.0, 10), (2, 10.0, CALLS_IN_FLIGHT)] {
-        let (seconds, refused) = simulate(1000, servers, per_second);
-        let allowed = (1000.0 - WRITES.burst) / per_second;
-        assert!(
-            seconds < allowed * 1.2 && refused < tolerated,
-            "{servers} at {per_second}/s: {seconds} s, {refused} refused"
-        );
+fn up_to_four_servers_go_at_the_quotas_pace_with_under_one_call_in_a_hundred_refused() {
+    let [latencies, staggers] = [[20, 150, 2000], [0, 100, 5000]].map(|times| times.map(Duration::from_millis));
+    let fleets = [(1, 10.0), (1, 5.0), (2, 10.0), (2, 5.0), (3, 10.0), (4, 10.0)];
+    for ((servers, per_second), latency, stagger, warm) in iproduct!(fleets, latencies, staggers, [false, true]) {
+        let scenario = Scenario { servers, per_second, latency, stagger, warm, ..ALONE };
+        let (outcome, quotas_time) = (scenario.run(), (STEPS as f64 - WRITES.burst) / per_second);
+        let tolerated = if servers < 4 { 0 } else { STEPS / 100 - 1 };
+        assert!(outcome.seconds < quotas_time * 1.2 && outcome.refused <= tolerated, "{scenario:?}: {outcome:?}");
     }
 }
 
 #[test]
 fn an_account_that_never_runs_low_is_not_held_to_the_documented_rate() {
-    let (seconds, refused) = simulate(1000, 1, 1e6);
-    assert!(seconds < 4.0 && refused == 0, "{seconds} s, {refused} refused");
+    let outcome = Scenario { per_second: 1e6, ..ALONE }.run();
+    assert!(outcome.seconds < 4.0 && outcome.refused == 0, "{outcome:?}");
 }
 
 #[test]
 fn a_sweep_leaves_the_last_of_the_quota_to_steps() {
     let (mut bucket, now) = (Bucket::default(), Instant::now());
-    bucket.report(Some(40), now, now);
-    assert_eq!(bucket.wait(&WRITES, Purpose::Step, now), Duration::ZERO);
-    assert!(bucket.wait(&WRITES, Purpose::Sweep, now) > Duration::from_secs(1));
+    bucket.report(&WRITES, Some(40), now, now);
+    assert_eq!(bucket.wait(&WRITES, Purpose::Step, now), None);
+    assert!(bucket.wait(&WRITES, Purpose::Sweep, now) > Some(Wait::Tokens(Duration::from_secs(1))));
+}
+
+#[test]
+fn calls_that_hang_hold_up_the_next_for_a_second_at_most() {
+    let (mut bucket, now) = (Bucket::default(), Instant::now());
+    (0..4).for_each(|_| bucket.begin_call(now));
+    assert_eq!(bucket.wait(&WRITES, Purpose::Step, now), Some(Wait::Answer(Duration::from_secs(1))));
+    assert_eq!(bucket.wait(&WRITES, Purpose::Step, now + Duration::from_secs(1)), None);
+}
+
+#[tokio::test]
+async fn the_first_answer_of_a_cloud_that_does_not_count_lets_every_waiting_call_go() {
+    let budget = Budget::new("account".into(), broadcast::Sender::new(1));
+    let turns = |count| futures::future::try_join_all((0..count).map(|_| budget.turn(&[WRITES], Purpose::Step)));
+    let mut probes = turns(4).await.unwrap();
+    let mut waiting = Box::pin(turns(20));
+    assert!((&mut waiting).now_or_never().is_none());
+    probes.pop();
+    assert!(waiting.now_or_never().is_some_and(|turns| turns.is_ok()));
 }
 
 #[tokio::test]
