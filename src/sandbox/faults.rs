@@ -8,6 +8,8 @@ use super::exchange::{Refusal, Request, Result, refuse};
 use super::settings::Chaos;
 use super::store::Cloud;
 
+const SIGN_IN_WORDS: [&str; 4] = ["token", "oauth", "assumerole", "getcalleridentity"];
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Effect {
@@ -66,7 +68,7 @@ impl Fault {
             && subject.contains(&self.contains)
             && (self.effect != Effect::FailOperation || purpose == Purpose::Write)
             // A broad fault is meant for the API, and should not be used up by signing in.
-            && (purpose != Purpose::SignIn || self.contains.contains("token") || self.contains.contains("oauth"))
+            && (purpose != Purpose::SignIn || SIGN_IN_WORDS.iter().any(|word| self.contains.contains(word)))
     }
 }
 

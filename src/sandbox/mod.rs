@@ -4,6 +4,7 @@
 //! Nothing here is shared with the cloud clients, so a mistake in one is not mirrored in the other.
 
 mod alicloud;
+mod authority;
 mod azure;
 mod control;
 mod exchange;
@@ -32,7 +33,8 @@ use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use keys::{Authority, Keys};
+use authority::Authority;
+use keys::Keys;
 use store::Store;
 use world::World;
 

@@ -126,10 +126,10 @@ impl World {
             (None, Cloud::Alicloud, _) => alicloud::handle(call, &mut self.nonces),
         };
         let reply = answer.unwrap_or_else(|refusal| match (cloud, purpose) {
+            (Cloud::Alicloud, _) => alicloud::error(&refusal, call),
             (_, Purpose::SignIn) => oauth_error(&refusal),
             (Cloud::Azure, _) => azure::error(&refusal, settings.retry_after_seconds),
             (Cloud::Gcp, _) => gcp::error(&refusal),
-            (Cloud::Alicloud, _) => alicloud::error(&refusal, call),
         });
 
         if purpose != Purpose::SignIn {
@@ -144,11 +144,10 @@ impl World {
 }
 
 fn classify(request: &Request) -> (Cloud, Purpose) {
-    let purpose = |reads| if reads { Purpose::Read } else { Purpose::Write };
     if let Some(action) = request.header("x-acs-action") {
-        return (Cloud::Alicloud, purpose(alicloud::only_reads(action)));
+        return (Cloud::Alicloud, alicloud::purpose(action));
     }
-    let purpose = purpose(matches!(request.method, Method::GET | Method::HEAD));
+    let purpose = if matches!(request.method, Method::GET | Method::HEAD) { Purpose::Read } else { Purpose::Write };
     match request.path() {
         "/token" => (Cloud::Gcp, Purpose::SignIn),
         path if path.starts_with("/v1/") => (Cloud::Gcp, purpose),

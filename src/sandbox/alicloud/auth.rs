@@ -18,6 +18,7 @@ use crate::sandbox::keys::BadToken;
 use crate::sandbox::tree;
 use crate::sandbox::world::Call;
 
+/// Any ID that starts with this is another key of the same user.
 const ACCESS_KEY_ID: &str = "sandbox-access-key";
 const ACCESS_KEY_SECRET: &str = "not-a-secret";
 const USER: &str = "200000000000000001";
@@ -66,7 +67,7 @@ pub fn authenticate(call: &Call, nonces: &mut Nonces) -> Result<()> {
         refuse!(400, "IncompleteSignature", "The header {name} must be sent and signed.");
     }
     let secret = match key_id {
-        ACCESS_KEY_ID => ACCESS_KEY_SECRET.to_owned(),
+        _ if key_id.starts_with(ACCESS_KEY_ID) => ACCESS_KEY_SECRET.to_owned(),
         _ if session(call)?.is_some_and(|claims| claims["sub"] == key_id) => call.keys.secret_for(key_id),
         _ => refuse!(404, "InvalidAccessKeyId.NotFound", "Specified access key is not found."),
     };
@@ -117,17 +118,17 @@ fn session(call: &Call) -> Result<Option<Value>> {
 }
 
 pub fn caller_identity(call: &mut Call, _: &Params) -> Result<Value> {
-    let mut identity = match session(call)? {
-        Some(claims) => {
-            json!({ "IdentityType": "AssumedRoleUser", "Arn": claims["arn"], "RoleId": ROLE, "PrincipalId": ROLE })
-        }
-        None => {
-            let arn = format!("acs:ram::{ACCOUNT}:user/fleetplane");
-            json!({ "IdentityType": "RAMUser", "Arn": arn, "UserId": USER, "PrincipalId": USER })
-        }
+    let Some(claims) = session(call)? else {
+        let arn = format!("acs:ram::{ACCOUNT}:user/fleetplane");
+        return Ok(
+            json!({ "IdentityType": "RAMUser", "AccountId": ACCOUNT, "Arn": arn, "UserId": USER, "PrincipalId": USER }),
+        );
     };
-    tree::set(&mut identity, "AccountId", ACCOUNT);
-    Ok(identity)
+    let arn = tree::text(&claims, "arn");
+    let account = arn.split(':').nth(3);
+    Ok(
+        json!({ "IdentityType": "AssumedRoleUser", "AccountId": account, "Arn": arn, "RoleId": ROLE, "PrincipalId": ROLE }),
+    )
 }
 
 pub fn assume_role(call: &mut Call, params: &Params) -> Result<Value> {
@@ -149,10 +150,4 @@ pub fn assume_role(call: &mut Call, params: &Params) -> Result<Value> {
             "Expiration": timestamp(call.now + TimeDelta::seconds(seconds.into())),
         },
     }))
-}
-
-pub fn assume_role_with_oidc(call: &mut Call, params: &Params) -> Result<Value> {
-    params.required("OIDCProviderArn")?;
-    params.required("OIDCToken")?;
-    assume_role(call, params)
 }

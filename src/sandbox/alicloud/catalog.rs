@@ -2,13 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::params::{Params, invalid};
-use super::records::{self, MAX_PAGE_SIZE};
+use super::pages::{self, MAX_PAGE_SIZE};
+use super::params::Params;
 use crate::sandbox::exchange::Result;
 use crate::sandbox::tree;
 use crate::sandbox::world::Call;
 
-const REGIONS: [&str; 5] = ["cn-beijing", "cn-hangzhou", "cn-shanghai", "ap-southeast-1", "eu-central-1"];
 const INSTANCE_TYPES: &[&str] =
     &["ecs.n1.tiny", "ecs.n1.small", "ecs.n1.medium", "ecs.c6.large", "ecs.g6.large", "ecs.g6.xlarge", "ecs.g7.large"];
 
@@ -36,19 +35,6 @@ fn zones_of(params: &Params) -> impl Iterator<Item = (String, &'static [&'static
     ZONES.into_iter().map(move |(letter, disks)| (format!("{region}{joint}{letter}"), disks))
 }
 
-pub fn regions(call: &mut Call, _: &Params) -> Result<Value> {
-    let host = call.request.host();
-    let regions =
-        REGIONS.map(|id| json!({ "RegionId": id, "LocalName": id, "RegionEndpoint": host, "Status": "available" }));
-    Ok(json!({ "Regions": { "Region": regions } }))
-}
-
-pub fn vpc_zones(_: &mut Call, params: &Params) -> Result<Value> {
-    let zones =
-        zones_of(params).map(|(id, _)| json!({ "ZoneId": id, "LocalName": id, "ZoneType": "AvailabilityZone" }));
-    Ok(json!({ "Zones": { "Zone": Vec::from_iter(zones) } }))
-}
-
 pub fn zones(_: &mut Call, params: &Params) -> Result<Value> {
     let zones = zones_of(params).map(|(id, disks)| {
         json!({
@@ -70,35 +56,6 @@ pub fn zones(_: &mut Call, params: &Params) -> Result<Value> {
     Ok(json!({ "Zones": { "Zone": Vec::from_iter(zones) } }))
 }
 
-pub fn available_resources(_: &mut Call, params: &Params) -> Result<Value> {
-    let wanted = params.required("DestinationResource")?;
-    let offers = |name, offered: &[&str]| params.text(name).is_none_or(|asked| offered.contains(&asked));
-    let mut zones = Vec::new();
-    for (id, disks) in zones_of(params) {
-        let values = match wanted {
-            "Zone" => &[],
-            "InstanceType" => INSTANCE_TYPES,
-            "SystemDisk" | "DataDisk" => disks,
-            "IoOptimized" => &["optimized"],
-            "Network" => &["vpc"],
-            _ => return Err(invalid("DestinationResource")),
-        };
-        let fits = offers("SystemDiskCategory", disks) && offers("DataDiskCategory", disks);
-        if fits && offers("ZoneId", &[&id]) && offers("InstanceType", INSTANCE_TYPES) {
-            let stock = |value| json!({ "Value": value, "Status": "Available", "StatusCategory": "WithStock" });
-            let supported = json!({ "SupportedResource": Vec::from_iter(values.iter().map(stock)) });
-            zones.push(json!({
-                "ZoneId": id,
-                "RegionId": params.region(),
-                "Status": "Available",
-                "StatusCategory": "WithStock",
-                "AvailableResources": { "AvailableResource": [{ "Type": wanted, "SupportedResources": supported }] },
-            }));
-        }
-    }
-    Ok(json!({ "AvailableZones": { "AvailableZone": zones } }))
-}
-
 pub fn images(_: &mut Call, params: &Params) -> Result<Value> {
     let mut images = IMAGES.map(image).to_vec();
     for field in ["ImageId", "ImageOwnerAlias", "ImageFamily", "OSType", "Architecture", "Status"] {
@@ -107,7 +64,7 @@ pub fn images(_: &mut Call, params: &Params) -> Result<Value> {
     }
     let name = params.text_or("ImageName", "").trim_matches('*');
     images.retain(|image| tree::text(image, "ImageName").contains(name) && params.text("ImageOwnerId").is_none());
-    records::page(params, "Images.Image", MAX_PAGE_SIZE, &images, Value::clone)
+    pages::numbered(params, "Images.Image", MAX_PAGE_SIZE, &images, Value::clone)
 }
 
 fn image((name, platform, date): (&str, &str, &str)) -> Value {

@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::instances;
+use super::pages::{self, MAX_PAGE_SIZE};
 use super::params::{Params, invalid, timestamp};
-use super::records::{self, GROUP, MAX_PAGE_SIZE, by, new_id};
-use super::vpc::DEFAULT_RESOURCE_GROUP;
+use super::records::{self, GROUP, by, new_id};
+use super::{DEFAULT_RESOURCE_GROUP, instances};
 use crate::sandbox::exchange::{Result, refuse};
 use crate::sandbox::store::{Operation, Store, Verb};
 use crate::sandbox::tree;
@@ -72,7 +72,7 @@ pub fn modify(call: &mut Call, params: &Params) -> Result<Value> {
 }
 
 /// Applies the parameters that can be modified, and starts delivering the result.
-fn change(call: &mut Call, params: &Params, mut body: Value, verb: Verb) -> Result<()> {
+fn change(call: &mut Call, params: &Params, before: Value, verb: Verb) -> Result<()> {
     let mut given = json!({
         "AutoProvisioningGroupName": params.text("AutoProvisioningGroupName"),
         "ExcessCapacityTerminationPolicy":
@@ -96,8 +96,8 @@ fn change(call: &mut Call, params: &Params, mut body: Value, verb: Verb) -> Resu
     if !configs.is_empty() {
         tree::set(&mut given, CONFIGS, configs);
     }
-    tree::fill(&mut given, body);
-    body = given;
+    tree::fill(&mut given, before);
+    let mut body = given;
     if body["MaxSpotPrice"].is_null() {
         tree::remove(&mut body, "MaxSpotPrice");
     }
@@ -129,7 +129,7 @@ pub fn list(call: &mut Call, params: &Params) -> Result<Value> {
         [GROUP.id_field, "AutoProvisioningGroupName", "ResourceGroupId"].map(|name| by(params, name)).to_vec();
     filters.push(("Status", params.texts("AutoProvisioningGroupStatus")));
     let found = GROUP.select(call.store, params, "Tag", &filters);
-    records::page(params, "AutoProvisioningGroups.AutoProvisioningGroup", MAX_PAGE_SIZE, &found, |id| {
+    pages::numbered(params, "AutoProvisioningGroups.AutoProvisioningGroup", MAX_PAGE_SIZE, &found, |id| {
         let mut group = records::without(call.store, id, &["Description", HISTORY]);
         tree::set(&mut group, "CapacitySpecification", instances::delivered(call.store, id));
         group
@@ -139,7 +139,7 @@ pub fn list(call: &mut Call, params: &Params) -> Result<Value> {
 pub fn history(call: &mut Call, params: &Params) -> Result<Value> {
     let group = GROUP.named(call.store, params)?;
     let list = "AutoProvisioningGroupHistories.AutoProvisioningGroupHistory";
-    records::page(params, list, MAX_PAGE_SIZE, tree::items(&group, HISTORY), Value::clone)
+    pages::numbered(params, list, MAX_PAGE_SIZE, tree::items(&group, HISTORY), Value::clone)
 }
 
 pub fn delete(call: &mut Call, params: &Params) -> Result<Value> {

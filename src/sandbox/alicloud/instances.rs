@@ -4,10 +4,11 @@ use chrono::{DateTime, Utc};
 use serde_json::{Value, json};
 
 use super::groups::{self, CONFIGS};
-use super::params::{Params, missing, timestamp};
-use super::records::{self, GROUP, INSTANCE, INSTANCE_SECURITY_GROUP, INSTANCE_SWITCH, MAX_PAGE_SIZE, by, new_id};
+use super::pages::{self, MAX_PAGE_SIZE};
+use super::params::{Params, timestamp};
+use super::records::{self, GROUP, INSTANCE, INSTANCE_SECURITY_GROUP, INSTANCE_SWITCH, by, new_id};
 use super::templates;
-use crate::sandbox::exchange::{Result, refuse};
+use crate::sandbox::exchange::Result;
 use crate::sandbox::store::{Record, Store};
 use crate::sandbox::tree;
 use crate::sandbox::world::Call;
@@ -108,7 +109,7 @@ pub fn disband(store: &mut Store, group: &Value) {
 pub fn list_in_group(call: &mut Call, params: &Params) -> Result<Value> {
     let group = GROUP.named(call.store, params)?;
     let found: Vec<_> = INSTANCE.with(call.store, GROUP.id_field, GROUP.id(&group)).collect();
-    records::page(params, "Instances.Instance", MAX_PAGE_SIZE, &found, |record| {
+    pages::numbered(params, "Instances.Instance", MAX_PAGE_SIZE, &found, |record| {
         let instance = record.body();
         let mut shown =
             json!({ "IsSpot": is_spot(&instance), "NetworkType": "vpc", "OsType": "linux", "IoOptimized": true });
@@ -129,21 +130,7 @@ pub fn list(call: &mut Call, params: &Params) -> Result<Value> {
     ];
     let found = INSTANCE.select(call.store, params, "Tag", &filters);
     let show = |id: &&str| records::without(call.store, id, &[GROUP.id_field, WEIGHT]);
-    let mut page = records::either_page(params, "Instances.Instance", &found, show)?;
+    let mut page = pages::either(params, "Instances.Instance", &found, show)?;
     page["TotalCount"] = found.len().into();
     Ok(page)
-}
-
-pub fn delete(call: &mut Call, params: &Params) -> Result<Value> {
-    let ids = params.texts("InstanceId");
-    if ids.is_empty() {
-        return Err(missing("InstanceId"));
-    }
-    for id in &ids {
-        if INSTANCE.get(call.store, params, id)?["Status"] == "Running" && params.flag("Force")? != Some(true) {
-            refuse!(403, "IncorrectInstanceStatus", "Instance {id} is running. Stop it, or set Force.");
-        }
-    }
-    ids.iter().for_each(|id| call.store.remove(id));
-    Ok(json!({}))
 }

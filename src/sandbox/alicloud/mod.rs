@@ -4,6 +4,7 @@ mod auth;
 mod catalog;
 mod groups;
 mod instances;
+mod pages;
 mod params;
 mod records;
 mod security_groups;
@@ -15,6 +16,7 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::exchange::{Refusal, Reply, Result, refuse};
+use super::faults::Purpose;
 use super::store::{Operation, Store, Verb};
 use super::tree;
 use super::world::Call;
@@ -24,6 +26,7 @@ pub use records::plant;
 
 const REGION: &str = "cn-shanghai";
 const ACCOUNT: &str = "1234567890123456";
+const DEFAULT_RESOURCE_GROUP: &str = "rg-sandboxdefault";
 
 type Action = fn(&mut Call, &Params) -> Result<Value>;
 
@@ -43,9 +46,7 @@ const IDEMPOTENT: [&str; 9] = [
 fn ecs_action(name: &str) -> Option<Action> {
     use security_groups::Direction::{Egress, Ingress};
     Some(match name {
-        "DescribeRegions" => catalog::regions,
         "DescribeZones" => catalog::zones,
-        "DescribeAvailableResource" => catalog::available_resources,
         "DescribeImages" => catalog::images,
         "CreateSecurityGroup" => security_groups::create,
         "DescribeSecurityGroups" => security_groups::list,
@@ -73,17 +74,14 @@ fn ecs_action(name: &str) -> Option<Action> {
         "DeleteAutoProvisioningGroup" => groups::delete,
         "DescribeAutoProvisioningGroupInstances" => instances::list_in_group,
         "DescribeInstances" => instances::list,
-        "DeleteInstances" => instances::delete,
         "TagResources" => |call, params| tags::add(call, params, tags::ECS),
         "UntagResources" => |call, params| tags::remove(call, params, tags::ECS),
-        "ListTagResources" => |call, params| tags::list(call, params, tags::ECS),
         _ => return None,
     })
 }
 
 fn vpc_action(name: &str) -> Option<Action> {
     Some(match name {
-        "DescribeZones" => catalog::vpc_zones,
         "CreateVpc" => vpc::create_network,
         "DescribeVpcs" => vpc::list_networks,
         "DescribeVpcAttribute" => vpc::describe_network,
@@ -96,7 +94,6 @@ fn vpc_action(name: &str) -> Option<Action> {
         "DeleteVSwitch" => vpc::delete_switch,
         "TagResources" => |call, params| tags::add(call, params, tags::VPC),
         "UnTagResources" => |call, params| tags::remove(call, params, tags::VPC),
-        "ListTagResources" => |call, params| tags::list(call, params, tags::VPC),
         _ => return None,
     })
 }
@@ -105,24 +102,24 @@ fn sts_action(name: &str) -> Option<Action> {
     Some(match name {
         "GetCallerIdentity" => auth::caller_identity,
         "AssumeRole" => auth::assume_role,
-        "AssumeRoleWithOIDC" => auth::assume_role_with_oidc,
         _ => return None,
     })
 }
 
-pub fn only_reads(action: &str) -> bool {
-    ["Describe", "List", "Get", "AssumeRole"].iter().any(|verb| action.starts_with(verb))
+pub fn purpose(action: &str) -> Purpose {
+    match sts_action(action) {
+        Some(_) => Purpose::SignIn,
+        None if action.starts_with("Describe") => Purpose::Read,
+        None => Purpose::Write,
+    }
 }
 
 pub fn handle(call: &mut Call, nonces: &mut Nonces) -> Result<Reply> {
     let name = call.request.header("x-acs-action").unwrap_or_default();
-    if name != "AssumeRoleWithOIDC" {
-        auth::authenticate(call, nonces)?;
-    }
+    auth::authenticate(call, nonces)?;
     let params = Params::read(call.request)?;
     let action = match call.request.header("x-acs-version") {
-        Some("2014-05-26") if name != "DescribeRegions" => params.required("RegionId").map(|_| ecs_action(name))?,
-        Some("2014-05-26") => ecs_action(name),
+        Some("2014-05-26") => params.required("RegionId").map(|_| ecs_action(name))?,
         Some("2016-04-28") => vpc_action(name),
         Some("2015-04-01") => sts_action(name),
         _ => refuse!(400, "InvalidVersion", "Specified parameter Version is not valid."),

@@ -1,4 +1,4 @@
-//! Stored resources, in the shape that their Describe calls return, and the filters and pages of those calls.
+//! Stored resources, in the shape that their Describe calls return, and the filters of those calls.
 
 use std::collections::BTreeSet;
 
@@ -7,14 +7,12 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::REGION;
-use super::params::{Params, invalid};
+use super::params::Params;
 use crate::sandbox::exchange::{Refusal, Result, refuse};
 use crate::sandbox::store::{Cloud, Record, Store, Verb};
 use crate::sandbox::tree;
 use crate::sandbox::world::Call;
 
-pub const MAX_PAGE_SIZE: usize = 100;
-const DEFAULT_PAGE_SIZE: usize = 10;
 const MAX_TAGS: usize = 20;
 const TAGS: &str = "Tags.Tag";
 
@@ -170,7 +168,7 @@ impl Kind {
         found.collect::<BTreeSet<_>>().into_iter().collect()
     }
 
-    pub fn tags<'a>(&self, body: &'a Value) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
+    fn tags<'a>(&self, body: &'a Value) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
         let [key, value] = self.tag_fields;
         tree::items(body, TAGS).iter().map(move |tag| (tree::text(tag, key), tree::text(tag, value)))
     }
@@ -198,44 +196,6 @@ impl Kind {
 /// A filter on the field that has the parameter's name.
 pub fn by<'a>(params: &Params, name: &'a str) -> (&'a str, Vec<String>) {
     (name, params.text(name).map_or_else(|| params.texts(name), |one| vec![one.to_owned()]))
-}
-
-/// The page that `PageNumber` and `PageSize` ask for, with its items at the path `list`.
-pub fn page<T>(params: &Params, list: &str, largest: usize, all: &[T], show: impl FnMut(&T) -> Value) -> Result<Value> {
-    let number = params.parsed::<usize>("PageNumber")?.unwrap_or(1).max(1);
-    let size = params.parsed("PageSize")?.unwrap_or(DEFAULT_PAGE_SIZE);
-    if !(1..=largest).contains(&size) {
-        return Err(invalid("PageSize"));
-    }
-    let mut page = json!({ "PageNumber": number, "PageSize": size, "TotalCount": all.len() });
-    let items = all.iter().skip((number - 1).saturating_mul(size)).take(size);
-    tree::set(&mut page, list, items.map(show).collect::<Value>());
-    Ok(page)
-}
-
-/// The page that `NextToken` and `MaxResults` ask for.
-pub fn token_page<T>(
-    params: &Params,
-    list: &str,
-    usual: usize,
-    all: &[T],
-    show: impl FnMut(&T) -> Value,
-) -> Result<Value> {
-    let start: usize = params.parsed("NextToken")?.unwrap_or(0);
-    let size = params.parsed("MaxResults")?.unwrap_or(usual).clamp(1, MAX_PAGE_SIZE);
-    let end = start.saturating_add(size);
-    let mut page = json!({ "NextToken": if end < all.len() { end.to_string() } else { String::new() } });
-    tree::set(&mut page, list, all.iter().skip(start).take(size).map(show).collect::<Value>());
-    Ok(page)
-}
-
-/// For the calls that page in either way.
-pub fn either_page<T>(params: &Params, list: &str, all: &[T], show: impl FnMut(&T) -> Value) -> Result<Value> {
-    if params.text("PageNumber").or(params.text("PageSize")).is_some() {
-        page(params, list, MAX_PAGE_SIZE, all, show)
-    } else {
-        token_page(params, list, DEFAULT_PAGE_SIZE, all, show)
-    }
 }
 
 /// A stored body less the fields that this call does not return.

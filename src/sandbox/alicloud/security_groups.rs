@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::params::{Params, invalid, missing, timestamp};
 use super::records::{self, INSTANCE, INSTANCE_SECURITY_GROUP, SECURITY_GROUP, by, new_id};
-use super::vpc::{self, DEFAULT_RESOURCE_GROUP};
+use super::{DEFAULT_RESOURCE_GROUP, pages, vpc};
 use crate::sandbox::exchange::{Refusal, Result, refuse};
 use crate::sandbox::tree;
 use crate::sandbox::world::Call;
@@ -67,7 +67,7 @@ pub fn list(call: &mut Call, params: &Params) -> Result<Value> {
     filters.push(("SecurityGroupId", params.texts("SecurityGroupIds")));
     let found = SECURITY_GROUP.select(call.store, params, "Tag", &filters);
     let show = |id: &&str| records::without(call.store, id, &["Permissions", "InnerAccessPolicy", "RegionId"]);
-    records::either_page(params, "SecurityGroups.SecurityGroup", &found, show)
+    pages::either(params, "SecurityGroups.SecurityGroup", &found, show)
 }
 
 pub fn describe(call: &mut Call, params: &Params) -> Result<Value> {
@@ -75,7 +75,7 @@ pub fn describe(call: &mut Call, params: &Params) -> Result<Value> {
     let direction = params.choice("Direction", &["ingress", "egress", "all"])?.unwrap_or("all");
     let wanted = |rule: &&Value| direction == "all" || rule["Direction"] == direction;
     let rules: Vec<_> = tree::items(&body, RULES).iter().filter(wanted).collect();
-    let mut answer = records::token_page(params, RULES, records::MAX_PAGE_SIZE, &rules, |rule| (*rule).clone())?;
+    let mut answer = pages::by_token(params, RULES, pages::MAX_PAGE_SIZE, &rules, |rule| (*rule).clone())?;
     for field in ["SecurityGroupId", "SecurityGroupName", "Description", "InnerAccessPolicy", "VpcId", "RegionId"] {
         tree::copy(&body, &mut answer, field);
     }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::params::{Params, missing};
-use super::records::{self, INSTANCE, Kind, NETWORK, SECURITY_GROUP, SWITCH, TEMPLATE};
+use super::records::{INSTANCE, Kind, NETWORK, SECURITY_GROUP, SWITCH, TEMPLATE};
 use crate::sandbox::exchange::{Result, refuse};
 use crate::sandbox::world::Call;
 
@@ -46,19 +46,4 @@ pub fn remove(call: &mut Call, params: &Params, types: Types) -> Result<Value> {
         kind.remove_tags(body, |key| all || keys.iter().any(|unwanted| unwanted == key));
         Ok(())
     })
-}
-
-pub fn list(call: &mut Call, params: &Params, types: Types) -> Result<Value> {
-    let (kind, ids) = (kind(params, types)?, params.texts("ResourceId"));
-    if ids.is_empty() && params.tags("Tag").next().is_none() {
-        return Err(missing("ResourceId"));
-    }
-    let (resource_type, mut rows) = (params.required("ResourceType")?, Vec::new());
-    for id in kind.select(call.store, params, "Tag", &[(kind.id_field, ids)]) {
-        let body = call.store.body(id).unwrap_or_default();
-        rows.extend(kind.tags(&body).map(|(key, value)| {
-            json!({ "ResourceId": kind.id(&body), "ResourceType": resource_type, "TagKey": key, "TagValue": value })
-        }));
-    }
-    records::token_page(params, "TagResources.TagResource", 50, &rows, Value::clone)
 }

@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::ACCOUNT;
+use super::pages::{self, MAX_PAGE_SIZE};
 use super::params::{Params, invalid, missing, timestamp};
-use super::records::{self, MAX_PAGE_SIZE, TEMPLATE, by};
-use super::vpc::DEFAULT_RESOURCE_GROUP;
+use super::records::{self, TEMPLATE, by};
+use super::{ACCOUNT, DEFAULT_RESOURCE_GROUP};
 use crate::sandbox::exchange::{Refusal, Result, refuse};
 use crate::sandbox::store::Store;
 use crate::sandbox::tree;
@@ -154,7 +154,7 @@ pub fn list(call: &mut Call, params: &Params) -> Result<Value> {
     let filters = [by(params, "LaunchTemplateId"), by(params, "LaunchTemplateName")];
     let found = TEMPLATE.select(call.store, params, "TemplateTag", &filters);
     let show = |id: &&str| records::without(call.store, id, &[VERSIONS, "VersionsMade", "RegionId"]);
-    records::page(params, "LaunchTemplateSets.LaunchTemplateSet", MAX_PAGE_SIZE, &found, show)
+    pages::numbered(params, "LaunchTemplateSets.LaunchTemplateSet", MAX_PAGE_SIZE, &found, show)
 }
 
 pub fn list_versions(call: &mut Call, params: &Params) -> Result<Value> {
@@ -170,7 +170,7 @@ pub fn list_versions(call: &mut Call, params: &Params) -> Result<Value> {
             && (!only_default || *default == number)
     };
     let found: Vec<_> = tree::items(&template, VERSIONS).iter().filter(wanted).collect();
-    records::page(params, "LaunchTemplateVersionSets.LaunchTemplateVersionSet", MAX_PAGE_SIZE, &found, |&version| {
+    pages::numbered(params, "LaunchTemplateVersionSets.LaunchTemplateVersionSet", MAX_PAGE_SIZE, &found, |&version| {
         let mut shown = json!({ "DefaultVersion": version["VersionNumber"] == *default });
         tree::copy(&template, &mut shown, "LaunchTemplateId");
         tree::copy(&template, &mut shown, "LaunchTemplateName");

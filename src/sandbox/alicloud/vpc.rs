@@ -5,13 +5,13 @@ use serde_json::{Value, json};
 
 use super::params::{Params, timestamp};
 use super::records::{self, INSTANCE, INSTANCE_SWITCH, Kind, NETWORK, SECURITY_GROUP, SWITCH, by, new_id};
+use super::{DEFAULT_RESOURCE_GROUP, pages};
 use crate::sandbox::exchange::{Result, refuse};
 use crate::sandbox::store::{Store, Verb};
 use crate::sandbox::tree;
 use crate::sandbox::world::Call;
 
 const MAX_PAGE_SIZE: usize = 50;
-pub const DEFAULT_RESOURCE_GROUP: &str = "rg-sandboxdefault";
 const IPV6_PREFIX: &str = "2001:db8:0:1";
 
 fn range(text: &str) -> Result<Ipv4Net> {
@@ -86,7 +86,7 @@ pub fn list_networks(call: &mut Call, params: &Params) -> Result<Value> {
     let filters = [("VpcId", params.texts("VpcId")), by(params, "VpcName"), by(params, "ResourceGroupId")];
     let found = NETWORK.select(call.store, params, "Tag", &filters);
     let show = |id: &&str| with_switches(call.store, records::without(call.store, id, &[]));
-    records::page(params, "Vpcs.Vpc", MAX_PAGE_SIZE, &found, show)
+    pages::numbered(params, "Vpcs.Vpc", MAX_PAGE_SIZE, &found, show)
 }
 
 /// Describing one that does not exist succeeds, with empty fields.
@@ -193,7 +193,7 @@ fn set_switch_ipv6(body: &mut Value, params: &Params) -> Result<()> {
 pub fn list_switches(call: &mut Call, params: &Params) -> Result<Value> {
     let filters = ["VSwitchId", "VSwitchName", "VpcId", "ZoneId"].map(|name| by(params, name));
     let found = SWITCH.select(call.store, params, "Tag", &filters);
-    records::page(params, "VSwitches.VSwitch", MAX_PAGE_SIZE, &found, |id| {
+    pages::numbered(params, "VSwitches.VSwitch", MAX_PAGE_SIZE, &found, |id| {
         records::without(call.store, id, &["RegionId"])
     })
 }

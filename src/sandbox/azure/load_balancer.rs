@@ -7,11 +7,13 @@ use serde_json::json;
 use super::address::is_within;
 use super::kinds::{Draft, GENERIC, Kind, Part};
 use super::network::{NETWORK_TYPE, fill_properties};
+use super::records::ensure_unused;
 use crate::sandbox::exchange::{Result, refuse};
 use crate::sandbox::tree;
 
+const POOLS: &str = "properties.backendAddressPools";
 const PARTS: &[Part] = &[
-    Part::separate("properties.backendAddressPools"),
+    Part::separate(POOLS),
     Part::embedded("properties.inboundNatRules"),
     Part::read_only("properties.frontendIPConfigurations"),
     Part::read_only("properties.loadBalancingRules"),
@@ -46,9 +48,9 @@ fn admit(Draft { store, address, old, body }: &mut Draft) -> Result<()> {
         refuse!(400, "InvalidResourceReference", "Resource {id} referenced by resource {} was not found.", address.id);
     }
     // Unlike a network's subnets, pools that a PUT leaves out are deleted.
-    if tree::get(body, PARTS[0].path).is_null() {
-        for pool in tree::items(old, PARTS[0].path) {
-            super::records::ensure_unused(store, tree::text(pool, "id"), &address.id)?;
+    if tree::get(body, POOLS).is_null() {
+        for pool in tree::items(old, POOLS) {
+            ensure_unused(store, tree::text(pool, "id"), &address.id)?;
         }
     }
 

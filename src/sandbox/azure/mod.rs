@@ -6,6 +6,7 @@ mod compute;
 mod fabric;
 mod kinds;
 mod load_balancer;
+mod machines;
 mod network;
 mod operations;
 mod quotas;

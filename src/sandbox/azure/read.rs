@@ -1,13 +1,10 @@
 //! GET of resources and collections.
 
-use std::sync::LazyLock;
-
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
-use regex::Regex;
 use serde_json::{Value, json};
 
 use super::address::{Address, GROUPS, last_segment};
-use super::{compute, kinds, records};
+use super::{compute, kinds, machines, records};
 use crate::sandbox::exchange::{Refusal, Reply, Request, Result, refuse};
 use crate::sandbox::store::{Record, Store};
 use crate::sandbox::tree;
@@ -96,7 +93,7 @@ pub fn list(call: &Call, address: &Address) -> Result<Reply> {
     let after = cursor(request)?;
     let scan = |label: &str| store.scan(label, &format!("{}/", address.parent), &after);
 
-    if let Some(members) = compute::members(call, address)? {
+    if let Some(members) = machines::members(call, address)? {
         return Ok(numbered_page(request, &after, members));
     }
     ensure_parent(store, address)?;
@@ -105,16 +102,18 @@ pub fn list(call: &Call, address: &Address) -> Result<Reply> {
         return Ok(numbered_page(request, &after, tree::items(&owner, part.path).iter().cloned()));
     }
     if address.is("resources") || address.is(GROUPS) {
-        let filter = Filter::parse(request)?;
+        if request.parameter("$filter").is_some() {
+            refuse!(400, "InvalidFilterInQueryString", "The sandbox does not filter this list.");
+        }
         let label = if address.is(GROUPS) { records::type_label(GROUPS) } else { records::TOP_LEVEL.to_owned() };
         let found = scan(&label).map(|record| (record.id.clone(), summary(record)));
-        return Ok(page(request, found.filter(|(_, body)| filter.admits(body))));
+        return Ok(page(request, found));
     }
-    let etag = kinds::owner(&address.kind).and_then(|_| store.body(&address.parent));
+    let owner = kinds::owner(&address.kind).and_then(|_| store.body(&address.parent));
     let shouts = address.group.is_none() && address.is(compute::SCALE_SETS);
     let found = scan(&records::type_label(&address.kind)).map(|record| {
         let mut body = view(store, record);
-        etag.iter().for_each(|owner| tree::copy(owner, &mut body, "etag"));
+        owner.iter().for_each(|owner| tree::copy(owner, &mut body, "etag"));
         if shouts {
             compute::upper_case_groups(&mut body);
         }
@@ -131,44 +130,6 @@ fn summary(record: &Record) -> Value {
         tree::remove(&mut body, "etag");
     }
     body
-}
-
-/// The `$filter` of the generic lists: `eq` terms joined by `and`.
-#[derive(Default)]
-struct Filter {
-    kind: Option<String>,
-    tag_name: Option<String>,
-    tag_value: Option<String>,
-}
-
-impl Filter {
-    fn parse(request: &Request) -> Result<Filter> {
-        static TERM: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"^\s*(\w+) eq '((?:[^']|'')*)'(?: and |\s*$)").expect("a valid pattern"));
-        let (mut filter, mut rest) = (Filter::default(), request.parameter("$filter").unwrap_or_default());
-        while !rest.is_empty() {
-            let (term, field, value) = match TERM.captures(rest).map(|found| found.extract()) {
-                Some((term, ["resourceType", value])) => (term, &mut filter.kind, value),
-                Some((term, ["tagName", value])) => (term, &mut filter.tag_name, value),
-                Some((term, ["tagValue", value])) => (term, &mut filter.tag_value, value),
-                _ => refuse!(400, "InvalidFilterInQueryString", "The filter '{rest}' is not supported."),
-            };
-            *field = Some(value.replace("''", "'"));
-            rest = &rest[term.len()..];
-        }
-        Ok(filter)
-    }
-
-    fn admits(&self, body: &Value) -> bool {
-        let tagged = |name: &String| {
-            let mut tags = body["tags"].as_object().into_iter().flatten();
-            tags.any(|(key, value)| {
-                key.eq_ignore_ascii_case(name) && self.tag_value.as_ref().is_none_or(|wanted| value == wanted)
-            })
-        };
-        self.kind.as_ref().is_none_or(|kind| kind.eq_ignore_ascii_case(tree::text(body, "type")))
-            && self.tag_name.as_ref().is_none_or(tagged)
-    }
 }
 
 fn cursor(request: &Request) -> Result<String> {

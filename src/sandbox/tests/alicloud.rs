@@ -1,3 +1,5 @@
+//! Alibaba Cloud: signatures, client tokens, templates and provisioning groups.
+
 use std::collections::BTreeMap;
 
 use aws_lc_rs::digest::{SHA256, digest};

@@ -1,3 +1,5 @@
+//! Resource Manager: sign-in, conditions, pages, parts and throttling.
+
 use serde_json::{Value, json};
 
 use super::{Answer, Fixture, GROUP, in_group, located};

@@ -1,3 +1,5 @@
+//! The control paths, and what survives a restart.
+
 use std::io::Write;
 
 use serde_json::{Value, json};

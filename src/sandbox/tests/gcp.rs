@@ -1,3 +1,5 @@
+//! GKE on Azure: sign-in, spelling and update masks.
+
 use jsonwebtoken::{Algorithm, EncodingKey, Header};
 use serde_json::{Value, json};
 
