@@ -20,7 +20,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const IDLE_TIMEOUT: Duration = Duration::from_secs(60);
 const REPLY_BYTES: usize = 32 << 20;
 /// The longest delay that a cloud is believed about.
-const LONGEST_DELAY: Duration = Duration::from_secs(600);
+pub const LONGEST_DELAY: Duration = Duration::from_secs(600);
 
 #[derive(Clone)]
 pub struct Http {
@@ -167,7 +167,7 @@ fn transport_error(error: reqwest::Error, may_write: bool) -> CloudError {
     if error.is_builder() {
         CloudError::permanent("InvalidRequest", message)
     } else if error.is_connect() {
-        CloudError::new(ErrorClass::Transient, "Unreachable", message)
+        CloudError::new(ErrorClass::Declined, "Unreachable", message)
     } else {
         no_answer(message, may_write)
     }

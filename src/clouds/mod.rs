@@ -5,8 +5,10 @@
 pub mod alicloud;
 pub mod azure;
 pub mod budget;
+mod changes;
 pub mod gcp;
 pub mod http;
+mod owner_tag;
 mod pace;
 pub mod random;
 mod settings;
@@ -33,6 +35,10 @@ pub fn catalogue() -> Catalogue {
     let types = [azure::types(), gcp::types(), alicloud::types(), random::types()];
     let lookups = [azure::lookups(), gcp::lookups(), alicloud::lookups()];
     Catalogue::new(types.into_iter().flatten().collect(), lookups.into_iter().flatten().collect())
+}
+
+fn unknown_lookup(token: &str) -> CloudError {
+    CloudError::permanent("UnknownLookup", format!("{token} is not a lookup of this cloud"))
 }
 
 /// Builds clients, and holds the call budgets that they share.

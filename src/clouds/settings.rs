@@ -1,24 +1,24 @@
-//! What can be said of a connection's settings without calling its cloud.
+//! Whether a connection's settings are sound, and which account they are for.
 
 use url::Url;
 
 use super::{alicloud, azure, gcp, http};
 use crate::model::connection::Settings;
-use crate::model::{Fault, Path};
+use crate::model::{CloudError, Fault, Path};
 
-/// Names the cloud account. Alibaba's settings do not say whose they are, so there each key counts as an account. The
-/// port is left out, so that a sandbox is the same account after a restart.
-pub fn account_of(settings: &Settings) -> String {
+/// Names the cloud account. Only Alibaba Cloud has to be asked, and each of its regions counts as one. The port is left
+/// out, so that a sandbox is the same account after a restart.
+pub async fn account_of(settings: &Settings) -> Result<String, CloudError> {
     let (endpoint, home) = match settings {
         Settings::Azure(azure) => (Some(azure::resource_manager(azure)), azure.subscription_id.to_ascii_lowercase()),
         Settings::Gcp(gcp) => (gcp.endpoints.as_ref().map(|own| own.gke_multicloud.as_str()), gcp.project.clone()),
         Settings::Alicloud(alicloud) => (
             alicloud.endpoints.as_ref().map(|own| own.ecs.as_str()),
-            format!("{}/{}", alicloud.region, alicloud.access_key_id),
+            format!("{}/{}", alicloud.region, alicloud::account_id(alicloud).await?),
         ),
     };
     let endpoint = endpoint.and_then(|endpoint| Url::parse(endpoint).ok());
-    format!("{}/{}/{home}", settings.cloud(), endpoint.as_ref().and_then(Url::host_str).unwrap_or_default())
+    Ok(format!("{}/{}/{home}", settings.cloud(), endpoint.as_ref().and_then(Url::host_str).unwrap_or_default()))
 }
 
 /// Everything wrong with the settings. No message quotes them.
@@ -49,4 +49,10 @@ pub fn check_settings(settings: &Settings) -> Vec<Fault> {
         faults.push(Fault::new(Path::default().key("caCertificate"), "must be one or more certificates in PEM form"));
     }
     faults
+}
+
+/// The faults among checks that are each a field, whether it passes, and what to say if it does not.
+pub fn failed<const N: usize>(checks: [(&str, bool, &str); N]) -> Vec<Fault> {
+    let failed = checks.into_iter().filter(|(_, passes, _)| !passes);
+    failed.map(|(field, _, message)| Fault::new(Path::default().key(field), message)).collect()
 }

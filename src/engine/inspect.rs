@@ -71,6 +71,7 @@ impl Engine {
         let live = look.map_err(|error| session.secrets([]).scrub_error(error))?;
         let live = live.ok_or_else(|| Error::NotFound("cloud resource", id.to_owned()))?;
         let owner = self.stacks.owner_of(&live).await?.unwrap_or_default();
+        let id = live.properties.get("id").cloned().unwrap_or_else(|| live.id.into());
         let mut properties = Value::from(live.properties);
         secrets::inherit(&mut properties, [&owner.reported]);
         secrets::mark(&kind.schema, &mut properties);

@@ -17,7 +17,9 @@ pub struct CloudError {
 pub enum ErrorClass {
     /// Refused for lack of quota, by the cloud or by our own budget. Nothing was done.
     Throttled,
-    /// Worth another try, after a fresh look.
+    /// Refused for now, or never sent. Nothing was done, and it is worth another try after a fresh look.
+    Declined,
+    /// Worth another try, after a fresh look. A write may have taken effect.
     Transient,
     /// Transient, and the request may still take effect: a timeout or a dropped connection.
     Unanswered,
@@ -31,6 +33,18 @@ impl CloudError {
 
     pub fn permanent(code: impl Into<String>, message: impl Into<String>) -> Self {
         Self::new(ErrorClass::Permanent, code, message)
+    }
+
+    pub fn classed(self, class: ErrorClass) -> Self {
+        Self { class, ..self }
+    }
+
+    /// The error of a call that a write needed first, which leaves no doubt about the write itself.
+    pub fn before_sending(self) -> Self {
+        match self.class {
+            ErrorClass::Transient | ErrorClass::Unanswered => self.classed(ErrorClass::Declined),
+            _ => self,
+        }
     }
 
     pub fn retry_after(self, delay: impl Into<Option<Duration>>) -> Self {

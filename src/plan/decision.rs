@@ -25,7 +25,7 @@ pub struct Decision<'a> {
     pub inputs: Value,
     pub(super) differences: Vec<Difference>,
     /// The object that lives on.
-    pub(super) kept: Option<&'a CloudObject>,
+    pub kept: Option<&'a CloudObject>,
     pub(super) retirement: Retirement<'a>,
     pub(super) generated_name: Option<String>,
     pub(super) cloud_id: Option<String>,

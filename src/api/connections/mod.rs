@@ -75,6 +75,7 @@ async fn get_connection(
         (status = 201, description = "Created", body = ConnectionBody),
         (status = 200, description = "Replaced", body = ConnectionBody),
         (status = 409, description = "`AccountChanged`: resources use it in another account", body = Problem),
+        (status = 424, description = "`CloudRefused`: Alibaba Cloud did not say whose key it is", body = Problem),
     ))]
 async fn put_connection(
     State(state): State<AppState>,
@@ -103,7 +104,7 @@ async fn put_connection(
             return Err(Problem::new(Code::Forbidden, format!("only the server admin may choose `{field}`")));
         }
 
-        let new = Connection { name: name.clone(), account: clouds::account_of(&settings), settings };
+        let new = state.engine.identify(&name, settings).await?;
         if let Some(old) = &old {
             state.engine.check_connection_change(&access.project, old, Some(&new)).await?;
         }

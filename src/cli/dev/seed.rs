@@ -5,7 +5,7 @@ use anyhow::ensure;
 use crate::api::auth;
 use crate::clouds;
 use crate::model::access::{Role, SYSTEM};
-use crate::model::connection::{Connection, Settings};
+use crate::model::connection::Connection;
 use crate::sandbox::Sandbox;
 use crate::store::projects::Project;
 use crate::store::tokens::Token;
@@ -14,15 +14,12 @@ use crate::store::{Receipt, Store};
 pub const PROJECT: &str = "default";
 const TOKEN_NAME: &str = "dev";
 
-fn connection(name: &str, settings: Settings) -> Connection {
-    Connection { name: name.to_owned(), account: clouds::account_of(&settings), settings }
-}
-
 /// Creates the project unless it exists, and connects it to each simulated cloud that it has no connection for.
 pub async fn connect_project(store: &Store, project: &str, sandbox: &Sandbox) -> anyhow::Result<()> {
     store.create_project(&Project::new(project), Receipt::by(SYSTEM)).await?;
     for (name, body) in sandbox.connections() {
-        let new = connection(name, serde_json::from_value(body)?);
+        let settings = serde_json::from_value(body)?;
+        let new = Connection { name: name.to_owned(), account: clouds::account_of(&settings).await?, settings };
         store.swap_connection(project, None, Some(&new), Receipt::by(SYSTEM)).await?;
     }
     Ok(())

@@ -1,4 +1,4 @@
-//! Signed calls to Alibaba Cloud's RPC endpoints, their errors and their pages.
+//! Signed calls to Alibaba Cloud's RPC endpoints and their pages.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,30 +11,17 @@ use tokio::time::Instant;
 use url::{Position, Url};
 use uuid::Uuid;
 
+use super::errors::classify;
 use super::parameters::flatten;
 use super::signature::{Key, Request, canonical_query, signed_headers};
 use crate::clouds::budget::{Budget, Quota};
-use crate::clouds::http::{self, Http, Reply, is_host_label};
-use crate::clouds::wire::{at, take, text_at};
+use crate::clouds::http::{self, Http, is_host_label};
+use crate::clouds::wire::{at, take_items, text_at};
 use crate::model::connection::{AlicloudSettings, Cloud};
-use crate::model::{CloudError, ErrorClass, Json, Purpose};
+use crate::model::{CloudError, ErrorClass, Json, Purpose, Receipt, Write};
 
 const SESSION_LENGTH: Duration = Duration::from_secs(3600);
 const RENEWAL_MARGIN: Duration = Duration::from_secs(300);
-
-/// Parts of the codes that mean "not now": a neighbouring write is under way, or the service has hiccuped.
-const PASSING: &[&str] = &[
-    "ServiceUnavailable",
-    "SystemBusy",
-    "TaskConflict",
-    "OperationConflict",
-    "IncorrectVpcStatus",
-    "IncorrectVSwitchStatus",
-    "IncorrectStatus",
-    "TokenProcessing",
-    "IdempotentProcessing",
-    "SignatureNonceUsed",
-];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Product {
@@ -135,13 +122,20 @@ impl Region {
         let Some(role) = &self.client.settings.role_arn else {
             return self.send(product, action, request, &self.client.key).await;
         };
-        match self.send(product, action, request, &self.assume(role).await?).await {
+        let key = self.assume(role).await.map_err(CloudError::before_sending)?;
+        match self.send(product, action, request, &key).await {
             Err(error) if error.code.contains("SecurityToken.Expired") => {
                 self.client.session.lock().await.take();
-                Err(CloudError { class: ErrorClass::Transient, ..error })
+                Err(error.classed(ErrorClass::Declined))
             }
             answer => answer,
         }
+    }
+
+    /// The call as a write that needs no polling: the next look shows whether the object is still busy with it.
+    pub fn write(&self, label: impl Into<String>, product: Product, action: &'static str, request: Json) -> Write {
+        let region = self.clone();
+        Write::new(label, async move { region.call(product, action, &request).await.map(|_| Receipt::default()) })
     }
 
     /// Every item that passes `filter`, an object of parameters.
@@ -154,9 +148,7 @@ impl Region {
             }
             let mut page = self.call(listing.product, listing.action, &filter).await?;
             let listed_before = items.len();
-            if let Json::Array(more) = take(&mut page, listing.items) {
-                items.extend(more);
-            }
+            items.extend(take_items(&mut page, listing.items));
             let total = at(&page, "TotalCount").as_u64().unwrap_or_default();
             match (listing.paging, text_at(&page, "NextToken")) {
                 (Paging::Numbered(_), _) if items.len() > listed_before && (items.len() as u64) < total => {}
@@ -165,6 +157,11 @@ impl Region {
             }
         }
         Ok(items)
+    }
+
+    /// The ID of the account that calls act in, which is the role's if one is assumed. It needs no permission.
+    pub async fn account_id(&self) -> Result<String, CloudError> {
+        required(&self.call(Product::Sts, "GetCallerIdentity", &json!({})).await?, "AccountId")
     }
 
     async fn assume(&self, role: &str) -> Result<Key, CloudError> {
@@ -215,7 +212,7 @@ impl Region {
         Err(match answer.class {
             ErrorClass::Throttled => turn.refused(&quotas[0], answer),
             // Reads are POSTs too, but a lost one changes nothing.
-            ErrorClass::Unanswered if reads => CloudError { class: ErrorClass::Transient, ..answer },
+            ErrorClass::Unanswered if reads => answer.classed(ErrorClass::Transient),
             _ => answer,
         })
     }
@@ -227,53 +224,16 @@ pub fn required(answer: &Json, path: &str) -> Result<String, CloudError> {
     text_at(answer, path).map(str::to_owned).ok_or_else(missing)
 }
 
-/// By code first: throttling comes as 400, 403 or 429.
-fn classify(reply: &Reply) -> CloudError {
-    let body = reply.json().unwrap_or_default();
-    let code = text_at(&body, "Code").unwrap_or(reply.status.as_str());
-    let class = match reply.status.as_u16() {
-        status if status == 429 || code.contains("Throttling") => ErrorClass::Throttled,
-        504 => ErrorClass::Unanswered,
-        status if status >= 500 || status == 408 || PASSING.iter().any(|part| code.contains(part)) => {
-            ErrorClass::Transient
-        }
-        _ => ErrorClass::Permanent,
-    };
-    let message = match code {
-        // The cloud's message quotes the whole request, security token included.
-        "SignatureDoesNotMatch" => "the cloud refused the signature; check the connection's accessKeySecret",
-        _ => text_at(&body, "Message").or(reply.status.canonical_reason()).unwrap_or_default(),
-    };
-    let milliseconds = reply.header("x-acs-retry-after").and_then(|delay| delay.parse::<u16>().ok());
-    let delay = milliseconds.map(|delay| Duration::from_millis(delay.into())).or(reply.retry_after());
-    CloudError::new(class, code, message).retry_after(delay)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn refusal(status: u16, code: &str) -> CloudError {
-        let body = json!({"Code": code, "Message": "x-acs-security-token:abc"}).to_string().into();
-        classify(&Reply { status: status.try_into().unwrap(), headers: Default::default(), body })
-    }
-
-    #[test]
-    fn errors_are_classed_by_their_code_before_their_status() {
-        assert_eq!(refusal(400, "Throttling.User").class, ErrorClass::Throttled);
-        assert_eq!(refusal(400, "TaskConflict").class, ErrorClass::Transient);
-        assert_eq!(refusal(500, "InternalError").class, ErrorClass::Transient);
-        assert_eq!(refusal(400, "DependencyViolation.VSwitch").class, ErrorClass::Permanent);
-    }
-
-    #[test]
-    fn a_refused_signature_does_not_quote_the_request() {
-        assert!(!refusal(400, "SignatureDoesNotMatch").message.contains("abc"));
-    }
-
     #[test]
     fn a_region_cannot_name_another_host() {
-        assert!(is_host_label("eu-central-1"));
-        assert!(["", "a.example.test/", "a@b", "a#"].iter().all(|region| !is_host_label(region)));
+        let settings = json!({"region": "cn-shanghai", "accessKeyId": "id", "accessKeySecret": "made-up"});
+        let client = Client::new(&serde_json::from_value(settings).unwrap(), Budget::unshared()).unwrap();
+        let host = |region| client.endpoint(Product::Ecs, region).map(String::from).ok();
+        assert_eq!(host("eu-central-1").as_deref(), Some("https://ecs.eu-central-1.aliyuncs.com/"));
+        assert_eq!(["", "a.example.test/", "a@b", "a#"].map(host), [const { None }; 4]);
     }
 }

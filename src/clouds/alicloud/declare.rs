@@ -7,9 +7,10 @@ use ipnet::Ipv4Net;
 
 use super::parameters::TAGS;
 use crate::clouds::http::is_host_label;
+use crate::clouds::owner_tag::{RESERVED, is_free};
 use crate::model::connection::Cloud;
 use crate::model::schema::*;
-use crate::model::{Addressing, Naming, ResourceType, Review, Scope, Transition, Value};
+use crate::model::{Addressing, Naming, ResourceType, Review, Rule, Scope, Transition, Value};
 
 const CANNOT_MOVE: &str =
     "Fleetplane does not move objects between resource groups; move it in the console and leave `resourceGroupId` out";
@@ -55,12 +56,20 @@ pub fn keep_resource_group(change: Transition<'_>, review: &mut Review) {
 
 /// A tagged type whose IDs the cloud picks.
 pub fn resource_type(token: &'static str, schema: &Block, addressing: PickedId) -> ResourceType {
+    let mut schema = schema.clone();
+    let own_tags = [
+        Rule { at: "templateTags", message: RESERVED, holds: |own| is_free(own, "templateTags") },
+        // On a template, these are its machines'.
+        Rule { at: "tags", message: RESERVED, holds: |own| is_free(own, "tags") },
+    ];
+    let rule = own_tags.into_iter().find(|rule| schema.property(rule.at).is_some());
+    schema.rules.extend(rule);
     ResourceType {
         token,
         terraform: &[],
         cloud: Some(Cloud::Alicloud),
         doc: "",
-        schema: schema.clone(),
+        schema,
         naming: None,
         tagged: true,
         timeout: Duration::from_secs(600),

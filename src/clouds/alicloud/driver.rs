@@ -16,7 +16,8 @@ use super::client::{Client, Product, Region, required};
 use super::kind::{Edit, Goal, Kind, Subject, Wait};
 use super::parameters::{tag_list, tag_map};
 use super::signature::sha256;
-use crate::clouds::wire::{at, from_wire, put, take, text_at};
+use crate::clouds::changes::Changes;
+use crate::clouds::wire::{at, from_wire, items_at, put, relocate, text_at};
 use crate::model::{
     CloudError, Driver, Health, Instance, Json, Live, OWNER_TAG, Object, Path, Pending, Purpose, Receipt, Report,
     Sighting, Target, Write,
@@ -108,10 +109,7 @@ impl RpcDriver {
         let mut tags = tags_of(&raw);
         tags.remove(OWNER_TAG);
         put(&mut raw, api.tags.1, tag_list(&tags));
-        for (from, to) in api.moved {
-            let value = take(&mut raw, from);
-            put(&mut raw, to, value);
-        }
+        relocate(&mut raw, api.moved);
         let mut properties = from_wire(self.kind.schema(), &raw);
         properties.insert("region".to_owned(), region.name.as_str().into());
         let health = self.kind.health(&raw).unwrap_or_default();
@@ -151,7 +149,6 @@ impl RpcDriver {
     /// The ownership tag comes first.
     fn wanted_tags(&self, target: &Target, inputs: &Object) -> Vec<(String, Json)> {
         let declared = inputs.get(self.kind.api().tags.0).and_then(Json::as_object).cloned().unwrap_or_default();
-        let declared = declared.into_iter().filter(|(key, _)| key != OWNER_TAG);
         std::iter::once((OWNER_TAG.to_owned(), target.owner.as_str().into())).chain(declared).collect()
     }
 
@@ -164,19 +161,15 @@ impl RpcDriver {
 
         let product = api.listing.product;
         let untag = if product == Product::Vpc { "UnTagResources" } else { "UntagResources" };
-        let calls =
-            [(untag, "TagKey", &dropped[..]), ("TagResources", "Tag", added.as_array().map_or(&[], |tags| tags))];
-        let batches = calls.into_iter().flat_map(|(action, parameter, tags)| {
-            tags.chunks(TAGS_PER_CALL).map(move |batch| (action, parameter, batch))
-        });
-        let write = |(action, parameter, batch): (&'static str, &str, &[Json])| {
-            let (region, request) =
-                (region.clone(), json!({"ResourceType": tag_type, "ResourceId": [id], parameter: batch}));
+        let write = |action: &'static str, parameter: &str, batch: &[Json]| {
+            let request = json!({"ResourceType": tag_type, "ResourceId": [id], parameter: batch});
             // Labels outlive the list of writes, which shrinks as each is done, so they cannot be positions.
             let label = format!("{action}/{}", &sha256(&request.to_string())[..8]);
-            Write::new(label, async move { region.call(product, action, &request).await.map(|_| Receipt::default()) })
+            region.write(label, product, action, request)
         };
-        batches.map(write).collect()
+        let untagging = dropped.chunks(TAGS_PER_CALL).map(|keys| write(untag, "TagKey", keys));
+        let tagging = items_at(&added, "").chunks(TAGS_PER_CALL).map(|tags| write("TagResources", "Tag", tags));
+        untagging.chain(tagging).collect()
     }
 }
 
@@ -184,7 +177,12 @@ impl RpcDriver {
 impl Driver for RpcDriver {
     async fn observe(&self, targets: &[Target], purpose: Purpose, report: &Report) -> Result<(), CloudError> {
         let place = |target: &Target| region_of(&self.client, &target.inputs(), purpose).name;
-        for (name, targets) in targets.iter().enumerate().into_group_map_by(|(_, target)| place(target)) {
+        let mut by_region = targets.iter().enumerate().into_group_map_by(|(_, target)| place(target));
+        if purpose == Purpose::Sweep {
+            // A stray may be the only one of its type.
+            by_region.entry(self.client.region(None, purpose).name).or_default();
+        }
+        for (name, targets) in by_region {
             let region = self.client.region(Some(&name), purpose);
             // One region's trouble is not another's.
             if let Err(error) = self.observe_region(&region, &targets, report).await {
@@ -216,7 +214,7 @@ impl Driver for RpcDriver {
     fn update(&self, target: &Target, live: &Live, changed: &[Path]) -> Result<Vec<Write>, CloudError> {
         let inputs = target.inputs();
         let subject = self.subject(&inputs, &live.id, Purpose::Step);
-        let edit = Edit { subject, schema: self.kind.schema(), inputs: &inputs, live, changed };
+        let edit = Edit { subject, schema: self.kind.schema(), inputs: &inputs, live, changes: Changes(changed) };
         Ok(self.retag(target, &edit).into_iter().chain(self.kind.modify(&edit)).collect())
     }
 
@@ -237,6 +235,10 @@ impl Driver for RpcDriver {
             (Goal::Gone, health) => health.is_some(),
         };
         Ok(is_at_work.then(|| wait.pending()))
+    }
+
+    async fn contents(&self, target: &Target, live: &Live) -> Result<Vec<String>, CloudError> {
+        self.kind.contents(&self.subject(&target.inputs(), &live.id, Purpose::Step)).await
     }
 
     async fn instances(&self, target: &Target) -> Result<Option<Vec<Instance>>, CloudError> {

@@ -6,10 +6,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::client::{Listing, Region};
+use crate::clouds::changes::Changes;
 use crate::clouds::pace;
 use crate::clouds::wire::{text_at, to_wire};
 use crate::model::schema::{Block, Shape};
-use crate::model::{CloudError, Health, Instance, Json, Live, Object, Path, Pending, Receipt, Write};
+use crate::model::{CloudError, Health, Instance, Json, Live, Object, Pending, Receipt, Write};
 
 /// How a type is spelt in the API.
 pub struct Api {
@@ -47,11 +48,10 @@ pub trait Kind: Send + Sync {
 
     /// `None` if the listed object is only the record of a deleted one.
     fn health(&self, listed: &Json) -> Option<Health> {
-        Some(if text_at(listed, "Status").is_none_or(|status| status == "Available") {
-            Health::Ready
-        } else {
-            Health::Busy
-        })
+        match text_at(listed, "Status") {
+            None | Some("Available") => Some(Health::Ready),
+            Some(_) => Some(Health::Busy),
+        }
     }
 
     /// Adds what a list leaves out.
@@ -75,6 +75,11 @@ pub trait Kind: Send + Sync {
     /// Whether a delete is still at work, although lists no longer show the object.
     async fn lingers(&self, _region: &Region, _memo: &Json) -> Result<bool, CloudError> {
         Ok(false)
+    }
+
+    /// What a delete would take with it.
+    async fn contents(&self, _subject: &Subject) -> Result<Vec<String>, CloudError> {
+        Ok(Vec::new())
     }
 
     async fn remove(&self, subject: Subject, _inputs: Object) -> Result<Receipt, CloudError> {
@@ -101,10 +106,10 @@ impl Subject {
         self.region.call(self.api.listing.product, action, &request).await
     }
 
-    /// A write that needs no polling: the next look shows whether the object is still busy with it.
-    pub fn write(&self, action: &'static str, request: Json) -> Write {
-        let subject = self.clone();
-        Write::new(action, async move { subject.call(action, request).await.map(|_| Receipt::default()) })
+    /// The same, as a write.
+    pub fn write(&self, action: &'static str, mut request: Json) -> Write {
+        request[self.api.id_parameter()] = self.id.as_str().into();
+        self.region.write(action, self.api.listing.product, action, request)
     }
 
     pub async fn delete(&self, request: Json) -> Result<Receipt, CloudError> {
@@ -148,14 +153,10 @@ pub struct Edit<'a> {
     pub schema: &'static Block,
     pub inputs: &'a Object,
     pub live: &'a Live,
-    pub changed: &'a [Path],
+    pub changes: Changes<'a>,
 }
 
 impl Edit<'_> {
-    pub fn changes(&self, property: &str) -> bool {
-        self.changed.iter().any(|path| path.root() == Some(property))
-    }
-
     /// A request with those of `properties` that change, if any does. One that is dropped is sent blank.
     pub fn request(&self, properties: &[&str]) -> Option<Json> {
         let blank = |name: &str| match self.schema.property(name).map(|property| &property.shape) {
@@ -164,7 +165,7 @@ impl Edit<'_> {
             _ => json!(""),
         };
         let wanted = |name: &&str| ((*name).to_owned(), self.inputs.get(*name).cloned().unwrap_or_else(|| blank(name)));
-        let changing: Object = properties.iter().filter(|name| self.changes(name)).map(wanted).collect();
+        let changing: Object = properties.iter().filter(|name| self.changes.touch(name)).map(wanted).collect();
         (!changing.is_empty()).then(|| to_wire(self.schema, &changing))
     }
 }

@@ -37,7 +37,7 @@ pub async fn delete_if_unused(subject: &Subject) -> Result<Receipt, CloudError> 
         CloudError { message: format!("{} It is used by {users}.", refusal.message), ..refusal }
     } else if refusal.code.ends_with("NetworkInterface") {
         // A released machine's interface outlives it for a moment.
-        CloudError { class: ErrorClass::Transient, ..refusal }
+        refusal.classed(ErrorClass::Declined)
     } else {
         refusal
     })

@@ -3,6 +3,7 @@
 mod client;
 mod declare;
 mod driver;
+mod errors;
 mod images;
 mod kind;
 mod launch_template;
@@ -24,9 +25,11 @@ use self::client::Client;
 use self::driver::{RpcDriver, region_of};
 use self::kind::Kind;
 use super::budget::Budget;
-use crate::clouds::http::is_host_label;
+use super::http::is_host_label;
+use super::settings::failed;
+use super::unknown_lookup;
 use crate::model::connection::AlicloudSettings;
-use crate::model::{Account, CloudError, Driver, Fault, LookupType, Object, Path, Purpose, ResourceType};
+use crate::model::{Account, CloudError, Driver, Fault, LookupType, Object, Purpose, ResourceType};
 
 pub fn types() -> Vec<ResourceType> {
     vec![
@@ -46,7 +49,7 @@ pub fn lookups() -> Vec<LookupType> {
 pub fn check(settings: &AlicloudSettings) -> Vec<Fault> {
     let is_word = |text: &str| !text.trim().is_empty() && text.trim().bytes().all(|byte| byte.is_ascii_graphic());
     let is_role = |arn: &str| arn.starts_with("acs:ram::") && arn.contains(":role/");
-    let checks = [
+    failed([
         ("region", is_host_label(&settings.region), "must be a region's ID, such as cn-shanghai"),
         ("accessKeyId", is_word(&settings.access_key_id), "must be an access key's ID"),
         ("accessKeySecret", is_word(&settings.access_key_secret.0), "must be an access key's secret"),
@@ -56,13 +59,16 @@ pub fn check(settings: &AlicloudSettings) -> Vec<Fault> {
             "must be a token from STS",
         ),
         ("roleArn", settings.role_arn.as_deref().is_none_or(is_role), "must be acs:ram::ACCOUNT:role/NAME"),
-    ];
-    let failed = checks.into_iter().filter(|(_, holds, _)| !holds);
-    failed.map(|(name, _, message)| Fault::new(Path::default().key(name), message)).collect()
+    ])
 }
 
 pub fn connect(settings: &AlicloudSettings, budget: Arc<Budget>) -> Result<Arc<dyn Account>, CloudError> {
     Ok(Arc::new(Alicloud(Arc::new(Client::new(settings, budget)?))))
+}
+
+/// Asks the cloud, since a key does not say whose it is.
+pub async fn account_id(settings: &AlicloudSettings) -> Result<String, CloudError> {
+    Arc::new(Client::new(settings, Budget::unshared())?).region(None, Purpose::Request).account_id().await
 }
 
 struct Alicloud(Arc<Client>);
@@ -87,7 +93,7 @@ impl Account for Alicloud {
         match token {
             zones::TOKEN => zones::look_up(&region, arguments).await,
             images::TOKEN => images::look_up(&region, arguments).await,
-            _ => Err(CloudError::permanent("UnknownLookup", format!("{token} is not a lookup"))),
+            _ => Err(unknown_lookup(token)),
         }
     }
 }

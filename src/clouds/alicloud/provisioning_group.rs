@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use async_trait::async_trait;
 use chrono::{DateTime, TimeDelta, Utc};
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -294,10 +295,9 @@ async fn last_failure(region: &Region, id: &str) -> Result<CloudError, CloudErro
     let request = json!({"AutoProvisioningGroupId": id});
     let history = region.call(Product::Ecs, "DescribeAutoProvisioningGroupHistory", &request).await?;
     let tasks = items_at(&history, "AutoProvisioningGroupHistories.AutoProvisioningGroupHistory").iter();
-    let failed =
-        tasks.flat_map(|task| items_at(task, "ActivityDetails.ActivityDetail").iter().map(move |step| (task, step)));
-    let failed = failed.filter(|(_, step)| text_at(step, "Status") != Some("Successful"));
-    let step = failed.max_by_key(|(task, _)| text_at(task, "StartTime")).map_or(&Json::Null, |(_, step)| step);
+    let oldest_first = tasks.sorted_by_key(|task| text_at(task, "StartTime"));
+    let mut steps = oldest_first.flat_map(|task| items_at(task, "ActivityDetails.ActivityDetail"));
+    let step = steps.rfind(|step| text_at(step, "Status") != Some("Successful")).unwrap_or(&Json::Null);
     let error = items_at(step, "ErrorMessages.ErrorMessage").first().unwrap_or(&Json::Null);
     let message =
         text_at(error, "Message").or(text_at(step, "Detail")).unwrap_or("the group could not start its instances");

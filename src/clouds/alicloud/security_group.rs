@@ -8,7 +8,7 @@ use serde_json::json;
 use super::client::{Listing, Paging, Product, Region};
 use super::declare::*;
 use super::kind::{Api, Edit, Kind, Subject};
-use super::machines;
+use super::{machines, security_group_rule};
 use crate::clouds::wire::text_at;
 use crate::model::schema::*;
 use crate::model::{CloudError, Json, Live, Object, Purpose, Receipt, ResourceType, Write};
@@ -36,7 +36,7 @@ static SCHEMA: LazyLock<Block> = LazyLock::new(|| {
 pub fn declaration() -> ResourceType {
     ResourceType {
         terraform: &["alicloud_security_group"],
-        doc: "A firewall for instances. Deleting it deletes its rules.",
+        doc: "A firewall for instances. It is deleted only when it has no rules.",
         naming: named_by("securityGroupName"),
         review: Some(keep_resource_group),
         ..resource_type(TOKEN, &SCHEMA, PickedId::starting(&["sg-"]).inside_vpc())
@@ -89,12 +89,16 @@ impl Kind for SecurityGroup {
         let older =
             edit.inputs.get("innerAccess").and_then(Json::as_bool).map(|open| if open { "Accept" } else { "Drop" });
         let policy = older.or(edit.inputs.get("innerAccessPolicy").and_then(Json::as_str));
-        let policy = policy.filter(|_| INNER_ACCESS.iter().any(|name| edit.changes(name)));
+        let policy = policy.filter(|_| INNER_ACCESS.iter().any(|name| edit.changes.touch(name)));
         let writes = [
             attributes.map(|request| edit.subject.write("ModifySecurityGroupAttribute", request)),
             policy.map(|policy| edit.subject.write("ModifySecurityGroupPolicy", json!({"InnerAccessPolicy": policy}))),
         ];
         writes.into_iter().flatten().collect()
+    }
+
+    async fn contents(&self, subject: &Subject) -> Result<Vec<String>, CloudError> {
+        security_group_rule::ids_in(&subject.region, &subject.id).await
     }
 
     async fn remove(&self, subject: Subject, _inputs: Object) -> Result<Receipt, CloudError> {

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use aws_lc_rs::{digest, hmac};
 use itertools::Itertools;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::utf8_percent_encode;
+
+use crate::model::URL_RESERVED;
 
 const ALGORITHM: &str = "ACS3-HMAC-SHA256";
-const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 /// An access key, which is temporary if it has a token.
 #[derive(Clone)]
@@ -30,7 +31,7 @@ pub struct Request<'a> {
 
 /// The query as it is both signed and sent.
 pub fn canonical_query(parameters: &BTreeMap<String, String>) -> String {
-    let escape = |text| utf8_percent_encode(text, ESCAPED);
+    let escape = |text| utf8_percent_encode(text, URL_RESERVED);
     parameters.iter().map(|(name, value)| format!("{}={}", escape(name), escape(value))).join("&")
 }
 

@@ -95,7 +95,7 @@ impl Kind for VSwitch {
         let changing = ["vswitchName", "description", "enableIpv6", "ipv6CidrBlockMask", "vpcIpv6CidrBlock"];
         let Some(mut request) = edit.request(&changing) else { return Vec::new() };
         // Zero is a prefix like any other, so a dropped one is not sent.
-        if request["EnableIPv6"] == true || edit.changes("ipv6CidrBlockMask") {
+        if request["EnableIPv6"] == true || edit.changes.touch("ipv6CidrBlockMask") {
             request["Ipv6CidrBlock"] = json!(edit.inputs.get("ipv6CidrBlockMask"));
         }
         vec![edit.subject.write("ModifyVSwitchAttribute", request)]

@@ -225,7 +225,7 @@ impl Hooks for Autoscale {
                 put(profile, "rules", json!([]));
             }
         }
-        if edit.changes("predictive") && edit.input("predictive").is_null() {
+        if edit.changes.touch("predictive") && edit.input("predictive").is_null() {
             put(body, PREDICTIVE, json!({ "scaleMode": "Disabled" }));
         }
     }

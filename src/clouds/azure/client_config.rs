@@ -1,7 +1,6 @@
 //! The lookup of who a connection signs in as.
 
-use base64::Engine;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use jsonwebtoken::dangerous::insecure_decode_claims;
 
 use super::arm::Arm;
 use crate::clouds::wire::text_at;
@@ -29,7 +28,8 @@ pub fn declare() -> LookupType {
 
 pub async fn answer(arm: &Arm) -> Result<Object, CloudError> {
     let settings = arm.sign_in().settings();
-    let claims = claims(arm.sign_in().token().await?.secret()).unwrap_or_default();
+    // Unverified: the token came straight from its issuer.
+    let claims: Json = insecure_decode_claims(arm.sign_in().token().await?.secret()).unwrap_or_default();
     let client = settings.client_id.as_deref().or_else(|| text_at(&claims, "appid")).unwrap_or_default();
     let values = [
         ("clientId", client),
@@ -39,9 +39,4 @@ pub async fn answer(arm: &Arm) -> Result<Object, CloudError> {
     ];
     let id = values.map(|(name, value)| format!("{name}={value}")).join(";");
     Ok(values.into_iter().chain([("id", id.as_str())]).map(|(name, value)| (name.to_owned(), value.into())).collect())
-}
-
-/// Unverified: the token came straight from its issuer.
-fn claims(token: &str) -> Option<Json> {
-    serde_json::from_slice(&URL_SAFE_NO_PAD.decode(token.split('.').nth(1)?).ok()?).ok()
 }

@@ -1,15 +1,16 @@
 //! The one driver of every declared ARM type.
 
-use std::collections::HashSet;
-
 use async_trait::async_trait;
 
 use super::arm::{Arm, health};
+use super::contents::Container;
 use super::edit::{Edit, id_of};
 use super::find::{Finding, Search, Sought};
 use super::id;
 use super::kind::ArmType;
-use crate::clouds::wire::{self, items_at, text_at};
+use super::part::Part;
+use crate::clouds::owner_tag;
+use crate::clouds::wire::{self, text_at};
 use crate::model::{
     CloudError, Driver, Instance, Json, Live, OWNER_TAG, Path, Pending, Purpose, Report, Sighting, Target, Write,
 };
@@ -53,7 +54,11 @@ impl ArmDriver {
         listed: bool,
         purpose: Purpose,
     ) -> Result<Option<Live>, CloudError> {
-        let (kind, id) = (self.kind, id_of(target)?);
+        let (kind, asked) = (self.kind, id_of(target)?);
+        // Whoever reads by ID alone has no spelling of their own to keep. Lists garble the case of group names.
+        let is_described = !listed && !target.confirmed && target.inputs().is_empty();
+        let respelt = is_described.then(|| self.id_in(&body, asked)).flatten();
+        let id = respelt.as_deref().unwrap_or(asked);
         let (health, body) = match kind.part {
             Some(part) => (health(&body), part.find(&body, id).cloned()),
             None => (health(&body), Some(body)),
@@ -64,7 +69,7 @@ impl ArmDriver {
         let mut properties = wire::from_wire(&kind.schema, &body);
         properties.extend(kind.place.identify(id).into_iter().filter(|(name, _)| kind.schema.property(name).is_some()));
         if let Some(Json::Object(tags)) = properties.get_mut("tags") {
-            tags.retain(|key, _| !key.eq_ignore_ascii_case(OWNER_TAG));
+            tags.retain(|key, _| !owner_tag::is_it(key));
             if tags.is_empty() {
                 properties.remove("tags");
             }
@@ -82,6 +87,20 @@ impl ArmDriver {
         };
         kind.hooks.read(target, &mut live);
         Ok(Some(live))
+    }
+
+    /// `asked` in the letter case of the body that it led to.
+    fn id_in(&self, body: &Json, asked: &str) -> Option<String> {
+        let holder = text_at(body, "id")?;
+        let own = match self.kind.part {
+            None => holder.to_owned(),
+            Some(part @ Part::Named(_)) => text_at(part.find(body, asked)?, "id")?.to_owned(),
+            Some(part) => {
+                let mut held = part.associations(&self.kind.place, holder, body).into_iter();
+                held.find(|id| id.eq_ignore_ascii_case(asked))?
+            }
+        };
+        self.kind.place.respell(&own)
     }
 
     fn edit<'a>(
@@ -151,16 +170,8 @@ impl Driver for ArmDriver {
     }
 
     async fn contents(&self, target: &Target, live: &Live) -> Result<Vec<String>, CloudError> {
-        let mut contents = self.kind.hooks.contents(&self.arm, target, live).await?;
         let declared = wire::to_wire(&self.kind.schema, &target.inputs());
-        for list in self.kind.children {
-            let names = |body| items_at(body, list).iter().filter_map(|item| text_at(item, "name"));
-            let inline: HashSet<_> = names(&declared).map(str::to_lowercase).collect();
-            let others = names(&live.raw).filter(|name| !inline.contains(&name.to_lowercase()));
-            contents
-                .extend(others.map(|name| format!("{}/{}/{name}", live.id, list.trim_start_matches("properties."))));
-        }
-        Ok(contents)
+        Container { id: &live.id, body: &live.raw, declared: &declared }.contents(&self.arm, self.kind).await
     }
 
     async fn instances(&self, target: &Target) -> Result<Option<Vec<Instance>>, CloudError> {

@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::arm::{Arm, Call};
 use super::kind::ArmType;
+use crate::clouds::changes::Changes;
 use crate::clouds::wire;
 use crate::model::{CloudError, Health, Json, Live, OWNER_TAG, Object, Path, Target, Write};
 
@@ -16,7 +17,7 @@ pub struct Edit<'a> {
     pub inputs: Object,
     /// `None` for a create.
     pub live: Option<&'a Live>,
-    pub changed: &'a [Path],
+    pub changes: Changes<'a>,
 }
 
 impl<'a> Edit<'a> {
@@ -27,7 +28,7 @@ impl<'a> Edit<'a> {
         live: Option<&'a Live>,
         changed: &'a [Path],
     ) -> Result<Self, CloudError> {
-        Ok(Self { arm, kind, id: id_of(target)?, target, inputs: target.inputs(), live, changed })
+        Ok(Self { arm, kind, id: id_of(target)?, target, inputs: target.inputs(), live, changes: Changes(changed) })
     }
 
     /// A top-level input, or null.
@@ -40,21 +41,15 @@ impl<'a> Edit<'a> {
         self.live.map_or(&Json::Null, |live| &live.raw)
     }
 
-    /// Whether this top-level property, or anything in it, differs.
-    pub fn changes(&self, property: &str) -> bool {
-        self.changed.iter().any(|path| path.root() == Some(property))
-    }
-
     /// Whether nothing else differs, and the resource needs no repair.
     pub fn changes_only(&self, properties: &[&str]) -> bool {
         let is_sound = self.live.is_some_and(|live| live.health == Health::Ready);
-        is_sound && self.changed.iter().all(|path| path.root().is_some_and(|root| properties.contains(&root)))
+        is_sound && self.changes.are_within(properties)
     }
 
     /// Every tag that it should have, ours included.
     pub fn tags(&self) -> Json {
         let mut tags = self.input("tags").as_object().cloned().unwrap_or_default();
-        tags.retain(|key, _| !key.eq_ignore_ascii_case(OWNER_TAG));
         tags.insert(OWNER_TAG.to_owned(), self.target.owner.as_str().into());
         tags.into()
     }

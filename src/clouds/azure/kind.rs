@@ -8,15 +8,17 @@ use std::time::Duration;
 use async_trait::async_trait;
 
 use super::arm::Arm;
+use super::contents::Container;
 use super::edit::Edit;
 use super::part::{Part, PartAddressing};
 use super::place::Place;
 use super::properties;
+use crate::clouds::{owner_tag, wire};
 use crate::model::connection::Cloud;
 use crate::model::schema::{Block, Property};
 use crate::model::{
-    Addressing, CloudError, Instance, Json, Live, Naming, OWNER_TAG, Purpose, ResourceType, Review, Rule, Target,
-    Transition, View, Write,
+    Addressing, CloudError, Instance, Json, Live, Naming, Purpose, ResourceType, Review, Rule, Target, Transition,
+    View, Write,
 };
 
 pub struct ArmType {
@@ -34,6 +36,8 @@ pub struct ArmType {
     pub part: Option<Part>,
     /// The lists in its body whose items a delete takes with it.
     pub children: &'static [&'static str],
+    /// The collections under its URL whose members a delete takes with it.
+    pub collections: &'static [&'static str],
     /// What a read asks for with `$expand`, and the properties that a list therefore cannot see.
     pub expand: Option<(&'static str, &'static [&'static str])>,
     /// Whether the provider honours `If-None-Match: *`.
@@ -62,8 +66,8 @@ pub trait Hooks: Send + Sync {
         Ok(vec![edit.delete()])
     }
 
-    /// What a delete would take with it, beyond [`ArmType::children`].
-    async fn contents(&self, _arm: &Arm, _target: &Target, _live: &Live) -> Result<Vec<String>, CloudError> {
+    /// What a delete would take with it, beyond [`ArmType::children`], [`ArmType::collections`] and associations.
+    async fn contents(&self, _arm: &Arm, _container: Container<'_>) -> Result<Vec<String>, CloudError> {
         Ok(Vec::new())
     }
 
@@ -94,6 +98,7 @@ impl ArmType {
             hooks: &Ordinary,
             part: None,
             children: &[],
+            collections: &[],
             expand: None,
             creates_if_absent: false,
         }
@@ -120,8 +125,7 @@ impl ArmType {
 
     /// Declares `tags`, among which goes the ownership tag.
     pub fn tagged(self) -> Self {
-        let is_free = |given: View<'_>| !given.get("tags").has(OWNER_TAG);
-        self.with([properties::tags()]).rule("tags", "cannot hold `fleetplane-id`, which marks ownership", is_free)
+        self.with([properties::tags()]).rule("tags", owner_tag::RESERVED, |own| owner_tag::is_free(own, "tags"))
     }
 
     /// Declares the property that gives the parent by its ID, in place of the path's `{}` names and the group.
@@ -138,7 +142,7 @@ impl ArmType {
 
     /// Declares properties whose wire paths start inside the body's `properties`.
     pub fn properties(self, properties: impl IntoIterator<Item = Property>) -> Self {
-        self.with(crate::clouds::wire::under("properties", properties))
+        self.with(wire::under("properties", properties))
     }
 
     pub fn rule(mut self, at: &'static str, message: &'static str, holds: fn(View<'_>) -> bool) -> Self {
@@ -154,6 +158,10 @@ impl ArmType {
 
     pub fn holding(self, children: &'static [&'static str]) -> Self {
         Self { children, ..self }
+    }
+
+    pub fn collections(self, collections: &'static [&'static str]) -> Self {
+        Self { collections, ..self }
     }
 
     pub fn part(self, part: Part) -> Self {

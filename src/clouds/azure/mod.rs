@@ -3,6 +3,7 @@
 mod arm;
 mod autoscale;
 mod client_config;
+mod contents;
 mod driver;
 mod edit;
 mod fabric;
@@ -29,13 +30,20 @@ use kind::ArmType;
 
 use super::budget::Budget;
 use super::http::{self, Http};
+use super::settings::failed;
+use super::unknown_lookup;
 use crate::model::connection::{AzureIdentity, AzureSettings, Cloud};
-use crate::model::{Account, CloudError, Driver, Fault, LookupType, Object, Path, ResourceType};
+use crate::model::{Account, CloudError, Driver, Fault, LookupType, Object, ResourceType};
 
 static DECLARED: LazyLock<Vec<ArmType>> = LazyLock::new(|| {
     let own = [resource_group::declare(), scale_set::declare(), autoscale::declare()];
     own.into_iter().chain(network::types()).chain(fabric::types()).collect()
 });
+
+/// The declared type of the resource with this ID, which is no part of another.
+fn type_at(id: &str) -> Option<&'static ArmType> {
+    DECLARED.iter().find(|kind| kind.part.is_none() && kind.place.respell(id).is_some())
+}
 
 pub fn types() -> Vec<ResourceType> {
     DECLARED.iter().map(ArmType::resource_type).chain([generic::declare()]).collect()
@@ -53,7 +61,7 @@ pub fn check(settings: &AzureSettings) -> Vec<Fault> {
     let AzureSettings { subscription_id, tenant_id, client_id, client_secret, identity, .. } = settings;
     let is_guid = |text: &String| text.parse::<uuid::fmt::Hyphenated>().is_ok();
     let is_managed = *identity == Some(AzureIdentity::Managed);
-    let rules = [
+    failed([
         ("subscriptionId", is_guid(subscription_id), "must be a GUID"),
         ("tenantId", is_guid(tenant_id), "must be a GUID"),
         ("clientId", client_id.as_ref().is_none_or(is_guid), "must be a GUID"),
@@ -64,9 +72,7 @@ pub fn check(settings: &AzureSettings) -> Vec<Fault> {
             "give exactly one of `clientSecret` and `identity`",
         ),
         ("clientSecret", client_secret.as_ref().is_none_or(|secret| !secret.0.is_empty()), "cannot be empty"),
-    ];
-    let broken = rules.into_iter().filter(|(_, holds, _)| !holds);
-    broken.map(|(field, _, message)| Fault::new(Path::default().key(field), message)).collect()
+    ])
 }
 
 pub fn connect(settings: &AzureSettings, budget: Arc<Budget>) -> Result<Arc<dyn Account>, CloudError> {
@@ -89,7 +95,7 @@ impl Account for Arm {
     async fn lookup(&self, token: &str, _arguments: &Object) -> Result<Object, CloudError> {
         match token {
             client_config::TOKEN => client_config::answer(self).await,
-            _ => Err(CloudError::permanent("UnknownLookup", format!("{token} is not an Azure lookup"))),
+            _ => Err(unknown_lookup(token)),
         }
     }
 }

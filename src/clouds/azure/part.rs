@@ -41,12 +41,25 @@ impl Part {
         name.is_some_and(|name| name.eq_ignore_ascii_case(id::name(id)))
     }
 
+    /// The IDs of the references of this kind in a parent's body. `place` is the part's own.
+    pub fn associations(self, place: &Place, parent_id: &str, parent: &Json) -> Vec<String> {
+        let (collection, own_name) = place.ending();
+        let id = |name: &str| format!("{parent_id}/{collection}/{name}");
+        match self {
+            Self::Named(_) => Vec::new(),
+            Self::Reference(_) => self.find(parent, "").map(|_| id(own_name)).into_iter().collect(),
+            Self::ReferenceIn { list, .. } => {
+                items_at(parent, list).iter().filter_map(|item| Some(id(&name_after(text_at(item, "id")?)?))).collect()
+            }
+        }
+    }
+
     /// Puts `item` in the part's place, or takes the part out.
     fn set(self, parent: &mut Json, id: &str, item: Option<Json>) {
         match self {
             Self::Reference(path) => wire::put(parent, path, item),
             Self::Named(list) | Self::ReferenceIn { list, .. } => {
-                let mut items = if let Json::Array(items) = wire::take(parent, list) { items } else { Vec::new() };
+                let mut items = wire::take_items(parent, list);
                 let place = items.iter().position(|item| self.is(item, id));
                 items.splice(place.map_or(items.len()..items.len(), |at| at..at + 1), item);
                 wire::put(parent, list, items);
@@ -71,7 +84,11 @@ impl Part {
         let seen = edit.live.map(|live| writable(live.raw.clone()));
         Write::new(label, async move {
             let parent_id = id::parent(&id);
-            let parent = match arm.read(&Call::get(parent_id, version), Purpose::Step).await? {
+            let parent = match arm
+                .read(&Call::get(parent_id, version), Purpose::Step)
+                .await
+                .map_err(CloudError::before_sending)?
+            {
                 Some(parent) => parent,
                 None if item.is_none() => return Ok(Receipt::default()),
                 None => {
@@ -80,10 +97,10 @@ impl Part {
             };
             if health(&parent) == Health::Busy {
                 let message = format!("{parent_id} is being changed");
-                return Err(CloudError::new(ErrorClass::Transient, "AnotherOperationInProgress", message));
+                return Err(CloudError::new(ErrorClass::Declined, "AnotherOperationInProgress", message));
             }
             if self.find(&parent, &id).cloned().map(writable) != seen {
-                let error = CloudError::new(ErrorClass::Transient, "Changed", "it changed after it was read");
+                let error = CloudError::new(ErrorClass::Declined, "Changed", "it changed after it was read");
                 return Err(error.retry_after(Duration::ZERO));
             }
             let mut body = writable(parent.clone());

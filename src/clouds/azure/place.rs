@@ -27,6 +27,11 @@ impl Place {
         Self { pattern: self.pattern[..self.pattern.len() - 2].to_vec(), parent_id: None, in_lane: self.in_lane }
     }
 
+    /// The pattern's last two segments: a collection, and the name in it.
+    pub fn ending(&self) -> (&str, &str) {
+        (self.pattern[self.pattern.len() - 2], self.pattern[self.pattern.len() - 1])
+    }
+
     /// The path that lists them across a subscription. Children have none.
     pub fn everywhere(&self, subscription: &str) -> Option<String> {
         match self.pattern[..] {
@@ -57,10 +62,11 @@ impl Place {
         let mut spelt = format!("/subscriptions/{}", segments[1]);
         for (part, segment) in self.pattern.iter().zip(&segments[2..]) {
             spelt.push('/');
-            spelt.push_str(if property(part).is_some() { segment } else { part });
-            if property(part).is_none() && !part.eq_ignore_ascii_case(segment) {
-                return None;
-            }
+            spelt.push_str(match property(part) {
+                Some(_) => segment,
+                None if part.eq_ignore_ascii_case(segment) => part,
+                None => return None,
+            });
         }
         Some(spelt)
     }

@@ -8,7 +8,7 @@ use crate::model::schema::*;
 use crate::model::{Json, View};
 
 /// A list of IDs, which ARM wants as `[{id}]`.
-pub const REFERENCES: Codec = Codec {
+const REFERENCES: Codec = Codec {
     to_wire: |ids| each(ids, |id| json!({ "id": id })),
     from_wire: |references| each(references, |reference| at(&reference, "id").clone()),
 };
@@ -37,9 +37,14 @@ pub fn first(mut list: Json) -> Json {
     list.get_mut(0).map(Json::take).unwrap_or_default()
 }
 
-/// A name that is one segment of the resource's ID.
+/// A name that can be one segment of an ID.
+pub fn plain_name(name: &'static str) -> Property {
+    text(name).check(id::is_name, "a name without `/`, `\\`, `?`, `#` or `%`").case_blind()
+}
+
+/// A name that is one segment of the resource's own ID.
 pub fn segment(name: &'static str) -> Property {
-    text(name).check(id::is_name, "a name without `/`, `\\`, `?`, `#` or `%`").case_blind().replaces().unwired()
+    plain_name(name).replaces().unwired()
 }
 
 pub fn group_name(name: &'static str) -> Property {
@@ -114,15 +119,19 @@ pub fn lasts_minutes(text: &str, least: u64, most: u64) -> bool {
 fn seconds(duration: &str) -> Option<u64> {
     let rest = duration.strip_prefix('P').filter(|rest| !rest.is_empty() && !rest.ends_with('T'))?;
     let (days, time) = rest.split_once('T').unwrap_or((rest, ""));
-    let sum = |text: &str, units: &[(char, u64)]| {
-        let (total, left) =
-            units.iter().try_fold((0, text), |(total, text), (unit, length)| match text.split_once(*unit) {
-                Some((count, left)) => Some((total + u64::from(count.parse::<u32>().ok()?) * length, left)),
-                None => Some((total, text)),
-            })?;
-        left.is_empty().then_some(total)
-    };
     Some(sum(days, &[('W', 604_800), ('D', 86_400)])? + sum(time, &[('H', 3600), ('M', 60), ('S', 1)])?)
+}
+
+/// The seconds in a text such as `1H30M`, whose units must come in the order given.
+fn sum(mut text: &str, units: &[(char, u64)]) -> Option<u64> {
+    let mut total = 0;
+    for (unit, seconds) in units {
+        if let Some((count, rest)) = text.split_once(*unit) {
+            total += u64::from(count.parse::<u32>().ok()?) * seconds;
+            text = rest;
+        }
+    }
+    text.is_empty().then_some(total)
 }
 
 /// How many of these members are given.

@@ -4,12 +4,13 @@ use async_trait::async_trait;
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::arm::{Arm, Call, RESOURCES_VERSION};
+use super::contents::Container;
 use super::kind::{ArmType, Hooks};
 use super::properties::{group_name, location};
-use super::{DECLARED, network, scale_set};
+use super::{network, scale_set, type_at};
 use crate::clouds::wire::text_at;
 use crate::model::schema::*;
-use crate::model::{CloudError, Json, Live, Purpose, Target};
+use crate::model::{CloudError, Json, Purpose};
 
 /// What a scale set makes and deletes by itself, with an API version that reads each.
 const MACHINE_PARTS: [(&str, &str); 3] = [
@@ -34,16 +35,12 @@ struct Group;
 
 #[async_trait]
 impl Hooks for Group {
-    async fn contents(&self, arm: &Arm, _target: &Target, live: &Live) -> Result<Vec<String>, CloudError> {
-        contents(arm, &live.id).await
+    async fn contents(&self, arm: &Arm, group: Container<'_>) -> Result<Vec<String>, CloudError> {
+        let everything = Call::get(&format!("{}/resources", group.id), RESOURCES_VERSION);
+        let listed = arm.list(&everything, Purpose::Request).await?;
+        let checked = stream::iter(listed).map(|resource| still_there(arm, resource)).buffered(READS_AT_ONCE);
+        Ok(checked.try_collect::<Vec<_>>().await?.into_iter().flatten().collect())
     }
-}
-
-/// The IDs of what a group holds.
-pub async fn contents(arm: &Arm, group: &str) -> Result<Vec<String>, CloudError> {
-    let listed = arm.list(&Call::get(&format!("{group}/resources"), RESOURCES_VERSION), Purpose::Request).await?;
-    let checked = stream::iter(listed).map(|resource| still_there(arm, resource)).buffered(READS_AT_ONCE);
-    Ok(checked.try_collect::<Vec<_>>().await?.into_iter().flatten().collect())
 }
 
 /// The list goes on showing a resource for a while after it is deleted, so whatever may just have been is read.
@@ -53,7 +50,7 @@ async fn still_there(arm: &Arm, listed: Json) -> Result<Option<String>, CloudErr
     };
     let machine_part =
         MACHINE_PARTS.iter().find(|(own, _)| own.eq_ignore_ascii_case(kind)).map(|(_, version)| *version);
-    let declared = || DECLARED.iter().find(|kind| kind.place.respell(id).is_some()).map(|kind| kind.version);
+    let declared = || type_at(id).map(|kind| kind.version);
     let Some(version) = machine_part.or_else(declared) else { return Ok(Some(id.to_owned())) };
     let body = arm.read(&Call::get(id, version), Purpose::Request).await?;
     let stays = body.is_some_and(|body| text_at(&body, "properties.provisioningState") != Some("Deleting"));

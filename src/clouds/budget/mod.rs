@@ -11,6 +11,7 @@ mod simulation;
 mod tests;
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -64,7 +65,18 @@ pub struct Turn<'a> {
 
 impl Budget {
     pub fn new(name: String, pauses: broadcast::Sender<Pause>) -> Self {
-        Self { name, in_flight: Semaphore::new(CALLS_IN_FLIGHT), buckets: Mutex::default(), answered: Notify::new(), pauses }
+        Self {
+            name,
+            in_flight: Semaphore::new(CALLS_IN_FLIGHT),
+            buckets: Mutex::default(),
+            answered: Notify::new(),
+            pauses,
+        }
+    }
+
+    /// For calls that belong to no known account.
+    pub fn unshared() -> Arc<Self> {
+        Arc::new(Self::new(String::new(), broadcast::Sender::new(1)))
     }
 
     /// Waits as long as `purpose` allows for a call that draws on all of `quotas`. Writes and polls are

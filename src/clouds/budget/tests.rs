@@ -51,7 +51,7 @@ fn calls_that_hang_hold_up_the_next_for_a_second_at_most() {
 
 #[tokio::test]
 async fn the_first_answer_of_a_cloud_that_does_not_count_lets_every_waiting_call_go() {
-    let budget = Budget::new("account".into(), broadcast::Sender::new(1));
+    let budget = Budget::unshared();
     let turns = |count| futures::future::try_join_all((0..count).map(|_| budget.turn(&[WRITES], Purpose::Step)));
     let mut probes = turns(4).await.unwrap();
     let mut waiting = Box::pin(turns(20));

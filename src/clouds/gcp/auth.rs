@@ -42,7 +42,7 @@ impl SignIn {
     pub async fn token(&self) -> Result<String, CloudError> {
         let token = self.credentials()?.access_token().await.map_err(|error| {
             self.forget();
-            let class = if error.is_transient() { ErrorClass::Transient } else { ErrorClass::Permanent };
+            let class = if error.is_transient() { ErrorClass::Declined } else { ErrorClass::Permanent };
             CloudError::new(class, "SignInFailed", describe(&error))
         })?;
         Ok(token.token)

@@ -13,7 +13,7 @@ use super::names::{is_segment, last_segment};
 use crate::clouds::budget::{Budget, Quota};
 use crate::clouds::http::{self, Http, Reply, is_host_label};
 use crate::clouds::pace;
-use crate::clouds::wire::{take, text_at};
+use crate::clouds::wire::{take_items, text_at};
 use crate::model::connection::{Cloud, GcpSettings};
 use crate::model::{CloudError, ErrorClass, Json, Pending, Purpose, Receipt};
 
@@ -88,9 +88,7 @@ impl Client {
             let reply =
                 found(self.send(&Call { method: Method::GET, name: collection, query, body: None }, purpose).await)?;
             let mut page = reply.map_or(Ok(Json::Null), |reply| reply.json())?;
-            if let Json::Array(more) = take(&mut page, last_segment(collection)) {
-                items.extend(more);
-            }
+            items.extend(take_items(&mut page, last_segment(collection)));
             match text_at(&page, "nextPageToken") {
                 Some(next) if next != token => token = next.to_owned(),
                 _ => return Ok(items),
@@ -168,7 +166,8 @@ fn classify(reply: &Reply, method: &Method) -> CloudError {
         (429, _) => ErrorClass::Throttled,
         (504, _) if method != Method::GET => ErrorClass::Unanswered,
         // A stale etag, or a create that was already made: a fresh look settles both.
-        (408 | 500 | 502..=504, _) | (_, "ABORTED" | "ALREADY_EXISTS") => ErrorClass::Transient,
+        (_, "ABORTED" | "ALREADY_EXISTS") => ErrorClass::Declined,
+        (408 | 500 | 502..=504, _) => ErrorClass::Transient,
         _ => ErrorClass::Permanent,
     };
     let message = text_at(&body, "error.message").or(reply.status.canonical_reason()).unwrap_or_default();

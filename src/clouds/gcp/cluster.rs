@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use ipnet::Ipv4Net;
 
 use super::kind::*;
-use super::names::{Pattern, last_segment};
+use super::names::{Pattern, is_project_number, last_segment};
 use crate::model::Rule;
 use crate::model::schema::*;
 
@@ -42,7 +42,7 @@ const ONLY_ITEM: Codec = Codec { to_wire: |list| list, from_wire: |item| vec![it
 /// Google answers with a project's number, and only another API can say which ID that stands for.
 fn may_be_one_project(left: &str, right: &str) -> bool {
     let (left, right) = (last_segment(left), last_segment(right));
-    left == right || left.parse::<u64>().is_ok() != right.parse::<u64>().is_ok()
+    left == right || is_project_number(left) != is_project_number(right)
 }
 
 fn schema() -> Block {

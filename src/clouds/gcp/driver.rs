@@ -9,7 +9,8 @@ use reqwest::Method;
 
 use super::client::{Call, Client, found};
 use super::kind::{Kind, PREVENTED};
-use super::names::last_segment;
+use super::names::{is_project_number, last_segment, project_of};
+use crate::clouds::changes::Changes;
 use crate::clouds::wire::{at, from_wire, items_at, put, text_at, to_wire};
 use crate::model::{
     Addressing, CloudError, Driver, Health, Json, Live, OWNER_TAG, Object, Path, Pending, Purpose, Receipt, Report,
@@ -57,7 +58,7 @@ impl GkeDriver {
         target.id.clone().or_else(|| self.kind.pattern.id(&self.scope, &target.inputs().into())).unwrap_or_default()
     }
 
-    /// `name` is ours, not the body's: Google answers with the project's number.
+    /// `name` is the one that it was asked for by. Google answers with the project's number either way.
     fn live(&self, name: &str, mut raw: Json) -> Live {
         let owner = owner_of(&raw);
         if let Some(annotations) = raw.get_mut("annotations").and_then(Json::as_object_mut) {
@@ -69,8 +70,11 @@ impl GkeDriver {
             properties.insert("reconciling".to_owned(), (raw["reconciling"] == true).into());
         }
         let uid = text_at(&raw, "uid").map(str::to_owned);
-        // Google answers with the project's number, whichever way it was asked.
-        let canonical_id = raw["name"].as_str().map(str::to_owned);
+        let canonical_id = text_at(&raw, "name").map(str::to_owned);
+        for project in [Some(name), canonical_id.as_deref()].into_iter().flatten().filter_map(project_of) {
+            let output = if is_project_number(project) { "projectNumber" } else { "projectId" };
+            properties.insert(output.to_owned(), project.into());
+        }
         Live { id: name.to_owned(), canonical_id, uid, owner, health: health(&raw), properties, raw, ..Live::default() }
     }
 
@@ -135,9 +139,7 @@ impl Driver for GkeDriver {
     fn update(&self, target: &Target, live: &Live, changed: &[Path]) -> Result<Vec<Write>, CloudError> {
         let needs_tag = live.owner.as_ref() != Some(&target.owner);
         let differs = |property: &str| {
-            let path: Path = property.parse().unwrap_or_default();
-            (needs_tag && property == "annotations")
-                || changed.iter().any(|change| path.covers(change) || change.covers(&path))
+            (needs_tag && property == "annotations") || Changes(changed).overlap(&property.parse().unwrap_or_default())
         };
         let masked = self.kind.updatable.iter().filter(|(property, _)| differs(property));
         let mask = masked.map(|(property, wire)| wire.unwrap_or(property)).join(",");

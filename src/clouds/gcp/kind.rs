@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use super::names::{Pattern, is_segment};
 use crate::clouds::http::is_host_label;
+use crate::clouds::owner_tag::{RESERVED, is_free};
 use crate::model::connection::Cloud;
 use crate::model::schema::*;
-use crate::model::{Naming, ResourceType, Review, Transition};
+use crate::model::{Naming, ResourceType, Review, Rule, Transition};
 
 pub const PREVENTED: &str = "`deletionPolicy` is PREVENT; apply another policy first";
 
@@ -40,12 +41,16 @@ impl Kind {
     }
 
     pub fn declaration(&self) -> ResourceType {
+        let mut schema = self.schema.clone();
+        if self.is_tagged() {
+            schema.rules.push(Rule { at: "annotations", message: RESERVED, holds: |own| is_free(own, "annotations") });
+        }
         ResourceType {
             token: self.token,
             terraform: self.terraform,
             cloud: Some(Cloud::Gcp),
             doc: self.doc,
-            schema: self.schema.clone(),
+            schema,
             naming: Some(Naming { property: "name", max_length: 63, lower_case: true, punctuation: "-" }),
             tagged: self.is_tagged(),
             timeout: Duration::from_secs(20 * 60),
@@ -78,7 +83,9 @@ pub fn basics() -> Vec<Property> {
     let meaning = "2 to 63 lower-case letters, digits and inner hyphens, starting with a letter";
     vec![
         text("name").pattern("^[a-z][a-z0-9-]{0,61}[a-z0-9]$", meaning).replaces().unwired().doc("Its name."),
-        project().kept().replaces().unwired(),
+        project().synonyms(&["projectId", "projectNumber"]).kept().replaces().unwired(),
+        text("projectId").output().unwired().doc("The project's ID, unless it was created or imported by number."),
+        text("projectNumber").output().unwired().doc("The project's number."),
         location().required().replaces().unwired(),
         choice("deletionPolicy", &["DELETE", "PREVENT", "ABANDON"])
             .write_only()

@@ -18,8 +18,10 @@ use self::client::Client;
 use self::driver::GkeDriver;
 use self::kind::Kind;
 use super::budget::Budget;
+use super::settings::failed;
+use super::unknown_lookup;
 use crate::model::connection::GcpSettings;
-use crate::model::{Account, CloudError, Driver, Fault, LookupType, Object, Path, ResourceType, Scope};
+use crate::model::{Account, CloudError, Driver, Fault, LookupType, Object, ResourceType, Scope};
 
 static KINDS: [&Kind; 3] = [&azure_client::AZURE_CLIENT, &cluster::CLUSTER, &node_pool::NODE_POOL];
 
@@ -32,14 +34,17 @@ pub fn lookups() -> Vec<LookupType> {
 }
 
 pub fn check(settings: &GcpSettings) -> Vec<Fault> {
-    let fault = |name: &str, message: &str| Fault::new(Path::default().key(name), message);
-    let project = (!names::is_segment(&settings.project)).then(|| fault("project", "must be a project's ID or number"));
-    let credentials = match (&settings.credentials, settings.server_identity) {
-        (None, false) | (Some(_), true) => Some("give exactly one of `credentials` and `serverIdentity`"),
-        (Some(text), false) if auth::service_account_key(text).is_none() => Some(auth::NOT_A_KEY),
-        _ => None,
-    };
-    project.into_iter().chain(credentials.map(|message| fault("credentials", message))).collect()
+    let GcpSettings { project, credentials, server_identity, .. } = settings;
+    let is_key = |text| *server_identity || auth::service_account_key(text).is_some();
+    failed([
+        ("project", names::is_segment(project), "must be a project's ID or number"),
+        (
+            "credentials",
+            credentials.is_some() != *server_identity,
+            "give exactly one of `credentials` and `serverIdentity`",
+        ),
+        ("credentials", credentials.as_ref().is_none_or(is_key), auth::NOT_A_KEY),
+    ])
 }
 
 pub fn connect(settings: &GcpSettings, budget: Arc<Budget>) -> Result<Arc<dyn Account>, CloudError> {
@@ -64,7 +69,7 @@ impl Account for Gcp {
     async fn lookup(&self, token: &str, arguments: &Object) -> Result<Object, CloudError> {
         match token {
             versions::TOKEN => versions::look_up(&self.client, &self.scope.home, arguments).await,
-            _ => Err(CloudError::permanent("UnknownLookup", format!("{token} is not a lookup"))),
+            _ => Err(unknown_lookup(token)),
         }
     }
 }

@@ -21,6 +21,16 @@ pub fn last_segment(name: &str) -> &str {
     name.rsplit('/').next().unwrap_or(name)
 }
 
+/// The project that a full name starts with.
+pub fn project_of(name: &str) -> Option<&str> {
+    name.strip_prefix("projects/")?.split('/').next()
+}
+
+/// An ID starts with a letter.
+pub fn is_project_number(project: &str) -> bool {
+    project.bytes().all(|byte| byte.is_ascii_digit())
+}
+
 impl Pattern {
     fn steps(self) -> impl Iterator<Item = (&'static str, &'static str)> {
         [("projects", "project"), ("locations", "location")].into_iter().chain(self.0.iter().copied())
@@ -41,8 +51,7 @@ impl Pattern {
 
 impl Addressing for Pattern {
     fn id(&self, scope: &Scope, inputs: &Value) -> Option<String> {
-        let of_cluster =
-            inputs.get("cluster").as_str().and_then(|cluster| cluster.strip_prefix("projects/")?.split('/').next());
+        let of_cluster = inputs.get("cluster").as_str().and_then(project_of);
         let part = |(_, property)| match inputs.get(property) {
             Value::Null if property == "project" => Some(of_cluster.unwrap_or(&scope.home)),
             given => given.as_str().map(last_segment),

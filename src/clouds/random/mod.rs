@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 
+use super::unknown_lookup;
 use crate::model::schema::{Block, text};
 use crate::model::{
     Account, Addressing, CloudError, Driver, Json, Live, Object, Path, Pending, Purpose, Receipt, Report, ResourceType,
@@ -132,6 +133,6 @@ impl Account for Local {
     }
 
     async fn lookup(&self, token: &str, _arguments: &Object) -> Result<Object, CloudError> {
-        Err(CloudError::permanent("UnknownLookup", format!("{token} is not a lookup")))
+        Err(unknown_lookup(token))
     }
 }

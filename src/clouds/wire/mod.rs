@@ -8,7 +8,7 @@ mod read;
 mod tests;
 mod write;
 
-pub use read::{from_wire, read_value};
+pub use read::from_wire;
 pub use write::{overlay, put, to_wire};
 
 use crate::model::schema::{Codec, Property, Shape};
@@ -71,6 +71,19 @@ pub fn take(body: &mut Json, path: &str) -> Json {
         .and_then(Json::as_object_mut)
         .and_then(|members| members.remove(&spelling(members, last)))
         .unwrap_or_default()
+}
+
+/// Takes out the list at a dotted path; empty if there is none.
+pub fn take_items(body: &mut Json, path: &str) -> Vec<Json> {
+    if let Json::Array(items) = take(body, path) { items } else { Vec::new() }
+}
+
+/// Moves what lies at the first path of each pair to the second.
+pub fn relocate(body: &mut Json, moves: &[(&str, &str)]) {
+    for (from, to) in moves {
+        let value = take(body, from);
+        put(body, to, value);
+    }
 }
 
 fn path_of(property: &Property) -> &'static str {

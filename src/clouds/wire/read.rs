@@ -30,7 +30,7 @@ fn read_property(property: &Property, body: &Json) -> Option<Json> {
 }
 
 /// One value as `shape` wants it, converting scalars where nothing is lost.
-pub fn read_value(shape: &Shape, value: &Json) -> Option<Json> {
+fn read_value(shape: &Shape, value: &Json) -> Option<Json> {
     match (shape, value) {
         (_, Json::Null) => None,
         (Shape::Any, _) => Some(value.clone()),

@@ -186,9 +186,13 @@ impl Run<'_> {
         let driver = self.session(goal.connection)?.driver(goal.kind.token)?;
         let write = driver.create(&object.target(goal.kind, &object.record.applied))?;
         let id = object.id;
+        // An intent that is there already is that of an earlier try, which may have taken effect.
+        let is_first_try = self.object(id).is_none();
         let sent = self.send(object, Write { label: CREATE.to_owned(), ..write }).await;
-        let throttled = matches!(&sent, Err(Stop::Error(error)) if error.class == ErrorClass::Throttled);
-        if throttled && self.object(id).is_some_and(|object| object.record.unanswered_until.is_none()) {
+        if let Err(Stop::Error(error)) = &sent
+            && matches!(error.class, ErrorClass::Throttled | ErrorClass::Declined)
+            && is_first_try
+        {
             // With the intent withdrawn, what a stranger creates meanwhile is not taken for ours.
             self.forget(id);
         }

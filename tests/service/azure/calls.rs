@@ -28,3 +28,15 @@ async fn a_plan_of_many_scale_sets_reads_by_listing() {
         (&json!("set7"), &json!("create"), &Value::Null)
     );
 }
+
+#[tokio::test]
+async fn two_servers_that_burst_past_the_quota_are_hardly_refused() {
+    let app = App::start().await;
+    let _second = app.worker().await;
+    app.cloud.settings(json!({"throttle": true})).await;
+    let group =
+        |number| (format!("g{number}"), resource("azure:core:ResourceGroup", json!({"location": "westeurope"})));
+    app.apply("main", json!({"resources": (0..260).map(group).collect::<Value>()})).await;
+    let stats = app.cloud.control.get("stats").await.expect(200);
+    assert!(stats["refused"].as_u64().unwrap() * 100 < stats["calls"].as_u64().unwrap(), "{stats}");
+}

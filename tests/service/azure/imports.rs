@@ -79,6 +79,21 @@ async fn every_type_is_described_by_a_document_that_imports_it_as_it_is() {
 }
 
 #[tokio::test]
+async fn a_description_is_in_the_clouds_letter_case_however_it_is_asked_for() {
+    let app = App::start().await;
+    let document = abandoned(&app).await;
+    for (name, id) in ids() {
+        let describe = async |id: &str| {
+            let query = [("id", id), ("type", document["resources"][name]["type"].as_str().unwrap())];
+            Call(app.get("describe").0.query(&query)).await.expect(200)
+        };
+        let described = describe(&id.to_uppercase()).await;
+        assert_eq!(described, describe(&id).await);
+        assert_eq!(described["options"]["import"], id.replace("resourcegroups", "resourceGroups"));
+    }
+}
+
+#[tokio::test]
 async fn an_id_of_another_type_or_subscription_is_refused_with_the_form() {
     let app = App::start().await;
     let foreign = id("Compute/virtualMachineScaleSets/web").replace("8000-000000000001", "8000-000000000002");

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::table::{at, edited, holds};
-use super::{assert_settled, failure, fleet, group, id, network, security_rule, web_tier};
+use super::{assert_settled, elsewhere, failure, fleet, group, id, network, resource, security_rule, web_tier};
 use crate::support::App;
 
 fn names(list: &Value) -> Vec<&str> {
@@ -105,6 +105,85 @@ async fn a_container_that_holds_a_strangers_resource_is_not_deleted() {
         assert!(error["code"] == "NotEmpty" && error["message"].as_str().unwrap().contains("/theirs"), "{error}");
         app.cloud.remove(&stranger).await;
         app.destroy("main").await;
+    }
+}
+
+/// Deletes one resource of stack `main`, and asserts that it is refused for just these contents.
+async fn assert_holds(app: &App, resource: &str, contents: &[String]) {
+    let operation = app.delete(&format!("stacks/main/resources/{resource}?wait=60")).await.ended("failed");
+    let error = failure(&operation);
+    let listed = error["message"].as_str().unwrap().split('`').skip(1).step_by(2);
+    assert_eq!(
+        (&error["code"], listed.map(str::to_owned).collect::<Vec<_>>()),
+        (&json!("NotEmpty"), contents.to_vec())
+    );
+}
+
+#[tokio::test]
+async fn no_parent_takes_along_a_part_or_an_association_that_it_does_not_declare() {
+    let app = App::start().await;
+    app.apply("main", web_tier()).await;
+    for part in ["allow", "http", "ssh", "probe", "pool", "guarded", "routed", "addressed"] {
+        app.delete(&format!("stacks/main/resources/{part}?retain=true&wait=60")).await.ended("succeeded");
+    }
+    let under = |parent: &str, parts: &[&str]| {
+        parts.iter().map(|part| id(&format!("Network/{parent}/{part}"))).collect::<Vec<_>>()
+    };
+    let of_balancer = ["backendAddressPools/pool", "probes/probe", "loadBalancingRules/http", "inboundNatRules/ssh"];
+    let of_subnet = ["associations/networkSecurityGroup", "associations/natGateway"];
+    let parents = [
+        ("firewall", under("networkSecurityGroups/firewall", &["securityRules/allow"])),
+        ("balancer", under("loadBalancers/balancer", &of_balancer)),
+        ("subnet", under("virtualNetworks/net/subnets/a", &of_subnet)),
+        ("gateway", under("natGateways/gateway", &["associations/rg:egress"])),
+    ];
+    futures::future::join_all(parents.iter().map(|(parent, contents)| assert_holds(&app, parent, contents))).await;
+}
+
+#[tokio::test]
+async fn a_network_answers_for_what_others_associated_with_its_listed_subnets() {
+    let app = App::start().await;
+    let subnets = json!([{"name": "a", "addressPrefixes": ["10.0.1.0/24"], "securityGroup": elsewhere("Network/networkSecurityGroups/own")}]);
+    let network = edited(&network(), &json!({"properties.subnets": subnets}));
+    app.apply("main", json!({"resources": {"group": group(), "network": network}})).await;
+    let subnet = id("Network/virtualNetworks/net/subnets/a");
+    app.cloud
+        .patch(&subnet, json!({"properties": {"natGateway": {"id": elsewhere("Network/natGateways/theirs")}}}))
+        .await;
+    assert_holds(&app, "network", &[format!("{subnet}/associations/natGateway")]).await;
+}
+
+#[tokio::test]
+async fn a_generic_resource_of_a_known_type_is_checked_like_that_type() {
+    let app = App::start().await;
+    let own = json!([{"name": "own", "properties": {"addressPrefix": "10.0.1.0/24"}}]);
+    let properties = json!({
+        "type": "Microsoft.Network/virtualNetworks@2025-01-01", "parentId": "${group.id}", "name": "net", "location": "westeurope",
+        "body": {"properties": {"addressSpace": {"addressPrefixes": ["10.0.0.0/16"]}, "subnets": own}},
+    });
+    app.apply(
+        "main",
+        json!({"resources": {"group": group(), "network": resource("azapi:index:Resource", properties)}}),
+    )
+    .await;
+    let theirs = id("Network/virtualNetworks/net/subnets/theirs");
+    app.cloud.plant(&theirs, json!({"properties": {"addressPrefix": "10.0.9.0/24"}})).await;
+    assert_holds(&app, "network", &[theirs]).await;
+}
+
+#[tokio::test]
+async fn a_plan_shows_the_rules_that_a_newly_declared_list_removes() {
+    let app = App::start().await;
+    app.apply("main", web_tier()).await;
+    app.delete("stacks/main/resources/allow?retain=true&wait=60").await.ended("succeeded");
+    for rules in [json!([]), json!([security_rule(json!({"name": "own", "priority": 200}))])] {
+        let document = edited(
+            &web_tier(),
+            &json!({"resources.allow": null, "resources.firewall.properties.securityRules": rules}),
+        );
+        let plan = app.plan("main", document).await;
+        let diff = plan["changes"][0]["diff"].as_array().unwrap_or_else(|| panic!("{plan}"));
+        assert!(diff.iter().any(|entry| entry["before"]["name"] == "allow" && entry["after"].is_null()), "{plan}");
     }
 }
 

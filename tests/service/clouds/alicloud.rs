@@ -254,24 +254,30 @@ async fn an_object_stays_in_its_region_when_the_document_stops_naming_it() {
 }
 
 #[tokio::test]
-async fn a_role_is_assumed_and_a_wrong_secret_fails_at_once() {
+async fn a_security_group_that_holds_someone_elses_rules_is_not_deleted() {
     let app = App::start().await;
-    let mut connection = app
-        .cloud
-        .sandbox
-        .connections()
-        .into_iter()
-        .map(|(_, settings)| settings)
-        .find(|own| own["cloud"] == "alicloud")
-        .unwrap();
-    connection["roleArn"] = json!("acs:ram::1234567890123456:role/fleet");
-    app.put("connections/alicloud", &connection).await.expect(200);
-    settle(&app, "main", alibaba()).await;
+    app.apply("main", alibaba()).await;
+    let firewall = cloud_id(&app, "firewall").await;
+    let mut rules = app.cloud.body(&firewall).await.unwrap()["Permissions"]["Permission"].take();
+    for (id, ports, source_ports) in [("sgr-plain", "80/80", ""), ("sgr-narrow", "53/53", "53/53")] {
+        let mut theirs = rules[0].clone();
+        json_patch::merge(
+            &mut theirs,
+            &json!({"SecurityGroupRuleId": id, "PortRange": ports, "SourcePortRange": source_ports}),
+        );
+        rules.as_array_mut().unwrap().push(theirs);
+    }
+    app.cloud.patch(&firewall, json!({"Permissions": {"Permission": rules}})).await;
 
-    connection["accessKeySecret"] = json!("wrong");
-    app.put("connections/alicloud", &connection).await.expect(200);
-    let operation = app.put("stacks/main?wait=60", alibaba()).await.ended("failed");
-    assert_eq!(step_error(&operation, "vpc").0, "SignatureDoesNotMatch");
+    let operation = app.delete("stacks/main?wait=60").await.ended("failed");
+    let theirs = format!("`{firewall}:ingress:tcp:80/80:intranet:10.0.0.0/8:accept:1`, `sgr-narrow`");
+    assert_eq!(
+        step_error(&operation, "firewall"),
+        ("NotEmpty", &*format!("deleting {firewall} would also delete {theirs}"))
+    );
+
+    app.cloud.patch(&firewall, json!({"Permissions": {"Permission": []}})).await;
+    app.destroy("main").await;
 }
 
 #[tokio::test]
@@ -326,6 +332,8 @@ async fn documents_that_the_cloud_would_refuse_are_refused_first() {
     for (resource, property, value, at, saying) in [
         ("group", "spotTargetCapacity", json!(5), "totalTargetCapacity", "at least"),
         ("group", "validUntil", json!("tomorrow"), "validUntil", "UTC"),
+        ("vpc", "tags", json!({"fleetplane-id": "mine"}), "tags", "marks ownership"),
+        ("template", "templateTags", json!({"fleetplane-id": "mine"}), "templateTags", "marks ownership"),
         ("rule", "portRange", json!("22"), "portRange", "first/last"),
         ("rule", "prefixListId", json!("pl-1"), "cidrIp", "exactly one"),
         ("vpc", "region", json!("example.test/"), "region", "region's ID"),

@@ -79,3 +79,34 @@ async fn only_a_service_accounts_key_is_taken_as_credentials() {
         app.put("connections/other", json!({"cloud": "gcp", "project": "p", "credentials": credentials})).await;
     assert!(refusal.status == 422 && refusal.text.contains("service account"), "{refusal:?}");
 }
+
+#[tokio::test]
+async fn respelling_the_project_changes_nothing_and_naming_another_replaces() {
+    let in_project = |project: &str| {
+        let mut document = gke();
+        for resource in ["client", "cluster", "pool"] {
+            properties(&mut document, resource)["project"] = json!(project);
+        }
+        document
+    };
+    let app = App::start().await;
+    app.apply("main", in_project("demo-project")).await;
+    for spelling in ["123456789012", "demo-project"] {
+        for path in ["stacks/main/plan", "stacks/main/plan?refresh=false"] {
+            assert_eq!(app.post(path, in_project(spelling)).await.expect(200)["changes"], json!([]), "{spelling}");
+        }
+        assert_eq!(settle(&app, "main", in_project(spelling)).await, [""; 0]);
+        app.post("stacks/main/refresh?wait=60", json!({})).await.ended("succeeded");
+        assert_eq!(app.list("resources?drifted=true").await, [Value::Null; 0]);
+        for other in ["999999999999", "other-project"] {
+            app.put("stacks/main", in_project(other)).await.refused(409, "DestructiveChange");
+        }
+    }
+}
+
+#[tokio::test]
+async fn the_ownership_annotation_cannot_be_declared() {
+    let (app, mut document) = (App::start().await, gke());
+    properties(&mut document, "pool")["annotations"] = json!({"fleetplane-id": "mine"});
+    assert_invalid(&app, &document, "annotations", "marks ownership").await;
+}

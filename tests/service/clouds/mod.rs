@@ -1,11 +1,13 @@
 //! Alibaba Cloud, GKE on Azure, Service Fabric and random values, through the whole service.
 
+mod accounts;
 mod alicloud;
 mod examples;
 mod fabric;
 mod fixtures;
 mod gke;
 mod imports;
+mod intents;
 mod random;
 mod sweeps;
 mod tables;

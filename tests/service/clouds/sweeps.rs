@@ -40,3 +40,11 @@ async fn a_sweep_finds_drift_and_strays_in_gke() {
     assert_sweep_reports(gke(), "pool", json!({"autoscaling": {"maxNodeCount": 9}}), "autoscaling.maxNodeCount", twin)
         .await;
 }
+
+#[tokio::test]
+async fn a_sweep_finds_an_alibaba_stray_that_is_the_only_one_of_its_type() {
+    let document =
+        json!({"resources": {"vpc": {"type": "alicloud:vpc:Network", "properties": {"description": "ours"}}}});
+    let twin = json!({"type": "alicloud:ecs:SecurityGroup"});
+    assert_sweep_reports(document, "vpc", json!({"Description": "theirs"}), "description", twin).await;
+}

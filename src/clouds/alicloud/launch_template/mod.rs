@@ -13,13 +13,20 @@ use super::client::{Listing, Paging, Product, Region};
 use super::declare::*;
 use super::kind::{Api, Edit, Kind, Subject};
 use super::provisioning_group::ProvisioningGroup;
-use crate::clouds::wire::{at, from_wire, items_at, put, take, text_at, to_wire};
+use crate::clouds::wire::{at, from_wire, items_at, put, relocate, take, text_at, to_wire};
 use crate::model::schema::{Block, Shape};
 use crate::model::{CloudError, Json, Live, Object, Receipt, ResourceType, Scope, Value, Write};
 
 pub const TOKEN: &str = "alicloud:ecs:EcsLaunchTemplate";
 
 const MOST_VERSIONS: usize = 30;
+/// As [`Api::moved`], for a version's data.
+const MOVED_IN_VERSION: &[(&str, &str)] = &[
+    ("DataDisks.DataDisk", "DataDisk"),
+    ("NetworkInterfaces.NetworkInterface", "NetworkInterface"),
+    ("SecurityGroupIds.SecurityGroupId", "SecurityGroupIds"),
+    ("Tags.InstanceTag", "Tag"),
+];
 const VERSIONS: Listing = Listing {
     product: Product::Ecs,
     action: "DescribeLaunchTemplateVersions",
@@ -91,7 +98,7 @@ impl Kind for LaunchTemplate {
     fn modify(&self, edit: &Edit<'_>) -> Vec<Write> {
         let (subject, raw) = (&edit.subject, &edit.live.raw);
         let mut writes = Vec::new();
-        if VERSION.properties.iter().any(|property| edit.changes(property.name)) {
+        if VERSION.properties.iter().any(|property| edit.changes.touch(property.name)) {
             if items_at(raw, "Versions").len() >= MOST_VERSIONS {
                 writes.push(Write::new("prune", drop_oldest_version(subject.clone(), raw.clone())));
             }
@@ -116,15 +123,7 @@ fn follows_latest(inputs: &Object) -> bool {
 fn read_version(mut version: Json, inputs: &Object) -> Object {
     let mut data = take(&mut version, "LaunchTemplateData");
     put(&mut data, "VersionDescription", take(&mut version, "VersionDescription"));
-    for (from, to) in [
-        ("DataDisks.DataDisk", "DataDisk"),
-        ("NetworkInterfaces.NetworkInterface", "NetworkInterface"),
-        ("SecurityGroupIds.SecurityGroupId", "SecurityGroupIds"),
-        ("Tags.InstanceTag", "Tag"),
-    ] {
-        let value = take(&mut data, from);
-        put(&mut data, to, value);
-    }
+    relocate(&mut data, MOVED_IN_VERSION);
     // The service's own answers spell these members with a dot.
     for (name, value) in data.as_object().cloned().unwrap_or_default() {
         if name.starts_with("SystemDisk.") {

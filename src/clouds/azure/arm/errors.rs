@@ -27,17 +27,17 @@ pub fn classify(reply: &Reply, is_write: bool) -> CloudError {
     let message = message.unwrap_or_else(|| format!("Azure answered {}", reply.status));
     let mut delay = reply.retry_after();
     let class = match reply.status.as_u16() {
-        _ if CONTENTION.contains(&code.as_str()) => ErrorClass::Transient,
+        _ if CONTENTION.contains(&code.as_str()) => ErrorClass::Declined,
         429 => ErrorClass::Throttled,
         // Someone else wrote first. A fresh look is all that it takes.
         412 => {
             delay = Some(Duration::ZERO);
-            ErrorClass::Transient
+            ErrorClass::Declined
         }
         // ARM gave up waiting for the provider, which may still be at work.
         504 if is_write => ErrorClass::Unanswered,
         408 | 500 | 502..=504 => ErrorClass::Transient,
-        409 if delay.is_some() => ErrorClass::Transient,
+        409 if delay.is_some() => ErrorClass::Declined,
         _ => ErrorClass::Permanent,
     };
     CloudError::new(class, code, message).retry_after(delay)

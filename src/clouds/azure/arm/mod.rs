@@ -173,7 +173,7 @@ impl Arm {
 
     /// Finds the refusals that will pass: a provider that is being registered, or a group that is still spreading.
     async fn explain(&self, error: CloudError, path: &str) -> CloudError {
-        let passing = |error| CloudError { class: ErrorClass::Transient, ..error };
+        let passing = |error: CloudError| error.classed(ErrorClass::Declined);
         let group_is_new =
             || id::group(path).is_some_and(|group| self.0.new_groups.contains_key(&group.to_lowercase()));
         let kind = id::kind(path);

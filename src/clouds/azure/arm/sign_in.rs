@@ -131,7 +131,7 @@ impl HttpClient for Classing {
         let (class, message) = match self.0.execute_request(request).await {
             Ok(response) if response.status().is_success() => return Ok(response),
             Ok(response) => refusal(request, response).await,
-            Err(error) => (ErrorClass::Transient, describe(&error)),
+            Err(error) => (ErrorClass::Declined, describe(&error)),
         };
         Err(azure_core::Error::new(ErrorKind::Other, CloudError::new(class, "SignInFailed", message)))
     }
@@ -145,5 +145,5 @@ async fn refusal(request: &Request, response: AsyncRawResponse) -> (ErrorClass, 
     let passes = matches!((status, request.url().scheme()), (408 | 429 | 500.., _) | (404 | 410, "http"));
     let reason = text_at(&body, "error_description").or_else(|| text_at(&body, "message"));
     let message = reason.map_or_else(|| format!("the sign-in was answered with status {status}"), str::to_owned);
-    (if passes { ErrorClass::Transient } else { ErrorClass::Permanent }, message)
+    (if passes { ErrorClass::Declined } else { ErrorClass::Permanent }, message)
 }

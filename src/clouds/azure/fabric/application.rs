@@ -1,6 +1,6 @@
 //! Application types, their versions, and the applications that run them.
 
-use super::child::{Child, percentage, provisioning_state, time_span};
+use super::child::{child, percentage, provisioning_state, time_span};
 use crate::clouds::azure::kind::ArmType;
 use crate::clouds::azure::properties::{AS_KEYS, resource_id, segment};
 use crate::model::schema::*;
@@ -8,32 +8,28 @@ use crate::model::schema::*;
 const LONGEST_NAME: usize = 64;
 
 pub fn declare_type() -> ArmType {
-    Child(&["versions"])
-        .declare(
-            "azure-native:servicefabric:ManagedClusterApplicationType",
-            "Microsoft.ServiceFabric/managedClusters/{clusterName}/applicationTypes/{applicationTypeName}",
-        )
-        .doc("A kind of application that a Service Fabric cluster knows.")
-        .named(segment("applicationTypeName").doc("The name in the application's manifest."), LONGEST_NAME)
-        .properties([provisioning_state()])
+    child(
+        "azure-native:servicefabric:ManagedClusterApplicationType",
+        "Microsoft.ServiceFabric/managedClusters/{clusterName}/applicationTypes/{applicationTypeName}",
+    )
+    .collections(&["versions"])
+    .doc("A kind of application that a Service Fabric cluster knows.")
+    .named(segment("applicationTypeName").doc("The name in the application's manifest."), LONGEST_NAME)
+    .properties([provisioning_state()])
 }
 
 pub fn declare_version() -> ArmType {
-    Child(&[])
-        .declare(
-            "azure-native:servicefabric:ManagedClusterApplicationTypeVersion",
-            "Microsoft.ServiceFabric/managedClusters/{clusterName}/\
+    child(
+        "azure-native:servicefabric:ManagedClusterApplicationTypeVersion",
+        "Microsoft.ServiceFabric/managedClusters/{clusterName}/\
              applicationTypes/{applicationTypeName}/versions/{version}",
-        )
-        .doc("One package of an application type.")
-        .with([
-            segment("applicationTypeName").required().doc("The type that it is a version of."),
-            segment("version").required().doc("The version in the application's manifest."),
-        ])
-        .properties([
-            text("appPackageUrl").required().doc("Where Azure fetches the `.sfpkg` file."),
-            provisioning_state(),
-        ])
+    )
+    .doc("One package of an application type.")
+    .with([
+        segment("applicationTypeName").required().doc("The type that it is a version of."),
+        segment("version").required().doc("The version in the application's manifest."),
+    ])
+    .properties([text("appPackageUrl").required().doc("Where Azure fetches the `.sfpkg` file."), provisioning_state()])
 }
 
 pub fn declare() -> ArmType {
@@ -48,21 +44,21 @@ pub fn declare() -> ArmType {
         text("name").required().doc("The name in the application's manifest."),
         text("principalId").case_blind().required().doc("The principal that it stands for."),
     ];
-    Child(&["services"])
-        .declare(
-            "azure-native:servicefabric:ManagedClusterApplication",
-            "Microsoft.ServiceFabric/managedClusters/{clusterName}/applications/{applicationName}",
-        )
-        .doc("An application running on a Service Fabric cluster. A new `version` starts a rolling upgrade.")
-        .named(segment("applicationName").doc("The application's name."), LONGEST_NAME)
-        .with([block("identity", identity).doc("Its managed identities.")])
-        .properties([
-            resource_id("version").doc("The ID of the application type version to run."),
-            text("parameters").map().doc("Values in place of the manifest's defaults."),
-            blocks("managedIdentities", named_identity).keyed_by("name").doc("Names for the user-assigned identities."),
-            upgrade_policy(),
-            provisioning_state(),
-        ])
+    child(
+        "azure-native:servicefabric:ManagedClusterApplication",
+        "Microsoft.ServiceFabric/managedClusters/{clusterName}/applications/{applicationName}",
+    )
+    .collections(&["services"])
+    .doc("An application running on a Service Fabric cluster. A new `version` starts a rolling upgrade.")
+    .named(segment("applicationName").doc("The application's name."), LONGEST_NAME)
+    .with([block("identity", identity).doc("Its managed identities.")])
+    .properties([
+        resource_id("version").doc("The ID of the application type version to run."),
+        text("parameters").map().doc("Values in place of the manifest's defaults."),
+        blocks("managedIdentities", named_identity).keyed_by("name").doc("Names for the user-assigned identities."),
+        upgrade_policy(),
+        provisioning_state(),
+    ])
 }
 
 fn upgrade_policy() -> Property {

@@ -1,38 +1,31 @@
 //! What application types, versions, applications and services have in common.
 
-use async_trait::async_trait;
-
-use super::{VERSION, ids_under};
-use crate::clouds::azure::arm::Arm;
+use super::VERSION;
 use crate::clouds::azure::kind::{ArmType, Hooks};
 use crate::clouds::azure::properties::{location, resource_group_name, segment};
 use crate::model::schema::*;
-use crate::model::{CloudError, Live, Target};
+use crate::model::{Live, Target};
 
-/// With the collections that a delete would take along.
-pub struct Child(pub &'static [&'static str]);
-
-impl Child {
-    pub fn declare(&'static self, token: &'static str, path: &'static str) -> ArmType {
-        let location =
-            Property { required: false, ..location() }.kept().doc("The cluster's region, which is the default.");
-        ArmType::new(token, path, VERSION)
-            .with([
-                resource_group_name(),
-                segment("clusterName").required().doc("The cluster that it is on."),
-                location,
-                text("name").output().doc("The last part of its ID."),
-                text("type").output().doc("Its Azure type."),
-                text("azureApiVersion").unwired().output().doc("The API version that Fleetplane uses."),
-                any("systemData").output().volatile().doc("Who created and last changed it, and when."),
-            ])
-            .tagged()
-            .timeout_minutes(90)
-            .hooks(self)
-    }
+/// A type that lives on a cluster.
+pub fn child(token: &'static str, path: &'static str) -> ArmType {
+    let location = Property { required: false, ..location() }.kept().doc("The cluster's region, which is the default.");
+    ArmType::new(token, path, VERSION)
+        .with([
+            resource_group_name(),
+            segment("clusterName").required().doc("The cluster that it is on."),
+            location,
+            text("name").output().doc("The last part of its ID."),
+            text("type").output().doc("Its Azure type."),
+            text("azureApiVersion").unwired().output().doc("The API version that Fleetplane uses."),
+            any("systemData").output().volatile().doc("Who created and last changed it, and when."),
+        ])
+        .tagged()
+        .timeout_minutes(90)
+        .hooks(&Child)
 }
 
-#[async_trait]
+struct Child;
+
 impl Hooks for Child {
     fn read(&self, target: &Target, live: &mut Live) {
         live.properties.insert("azureApiVersion".to_owned(), VERSION.into());
@@ -40,10 +33,6 @@ impl Hooks for Child {
         if !live.properties.contains_key("location") {
             live.properties.extend(target.inputs().remove_entry("location"));
         }
-    }
-
-    async fn contents(&self, arm: &Arm, _target: &Target, live: &Live) -> Result<Vec<String>, CloudError> {
-        ids_under(arm, &live.id, self.0).await
     }
 }
 

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use serde_json::json;
 
 use super::node_types::{self, NODE_TYPES};
-use super::{VERSION, ids_under, security_rules};
+use super::{VERSION, security_rules};
 use crate::clouds::azure::arm::{Arm, health};
 use crate::clouds::azure::edit::Edit;
 use crate::clouds::azure::id;
@@ -15,7 +15,7 @@ use crate::clouds::azure::kind::{ArmType, Hooks};
 use crate::clouds::azure::properties::{resource_id, segment};
 use crate::clouds::wire::{at, items_at, put, take, text_at, under};
 use crate::model::schema::*;
-use crate::model::{CloudError, Health, Instance, Json, Live, Naming, Object, Purpose, Target, Write};
+use crate::model::{CloudError, Health, Instance, Json, Live, Naming, Purpose, Target, Write};
 
 const LONGEST_NAME: usize = 23;
 const FEWEST_STANDARD_NODES: i64 = 5;
@@ -120,6 +120,8 @@ pub fn declare() -> ArmType {
             })
             .review(node_types::review)
             .one_write_at_a_time()
+            .holding(&[NODE_TYPES])
+            .collections(&["applications", "applicationTypes"])
             .timeout_minutes(90)
             .hooks(&Cluster);
     ArmType { naming: cluster.naming.map(|naming| Naming { lower_case: true, ..naming }), ..cluster }
@@ -198,7 +200,7 @@ impl Hooks for Cluster {
         let switched_on = ADD_ONS.iter().filter(|(switch, _)| edit.input(switch) == true).map(|(_, feature)| *feature);
         put(own, "addonFeatures", switched_on.chain(others).collect_vec());
 
-        if edit.live.is_none() || edit.changes("lbRules") {
+        if edit.live.is_none() || edit.changes.touch("lbRules") {
             let rules =
                 security_rules::derive(items_at(own, "loadBalancingRules"), items_at(before, "networkSecurityRules"));
             put(own, "networkSecurityRules", rules);
@@ -223,26 +225,14 @@ impl Hooks for Cluster {
     }
 
     fn update(&self, edit: &Edit<'_>) -> Result<Vec<Write>, CloudError> {
-        let changes_settings = edit.changed.iter().any(|path| !matches!(path.root(), Some("tags" | NODE_TYPES)));
+        let changes_settings = !edit.changes.are_within(&["tags", NODE_TYPES]);
         let is_untagged = edit.live.is_some_and(|live| live.owner.as_ref() != Some(&edit.target.owner));
         let own = if changes_settings || health(edit.before()) != Health::Ready {
             Some(edit.put())
         } else {
-            (is_untagged || edit.changes("tags")).then(|| edit.patch(json!({"tags": edit.tags()})))
+            (is_untagged || edit.changes.touch("tags")).then(|| edit.patch(json!({"tags": edit.tags()})))
         };
         Ok(own.into_iter().chain(node_types::writes(edit)?).collect())
-    }
-
-    async fn contents(&self, arm: &Arm, target: &Target, live: &Live) -> Result<Vec<String>, CloudError> {
-        let names = |properties: &Object| {
-            let node_types = properties.get("nodeTypes").and_then(Json::as_array).into_iter().flatten();
-            node_types.filter_map(|node_type| node_type["name"].as_str()).map(str::to_lowercase).collect::<Vec<_>>()
-        };
-        let declared = names(&target.inputs());
-        let foreign = names(&live.properties).into_iter().filter(|name| !declared.contains(name));
-        let mut contents = ids_under(arm, &live.id, &["applications", "applicationTypes"]).await?;
-        contents.extend(foreign.map(|name| format!("{}/nodeTypes/{name}", live.id)));
-        Ok(contents)
     }
 
     async fn instances(&self, arm: &Arm, id: &str) -> Result<Option<Vec<Instance>>, CloudError> {

@@ -8,8 +8,8 @@ use serde_json::json;
 use super::VERSION;
 use crate::clouds::azure::arm::{Arm, Call, health};
 use crate::clouds::azure::edit::{Edit, writable};
-use crate::clouds::azure::properties::resource_id;
-use crate::clouds::azure::{id, scale_set};
+use crate::clouds::azure::properties::{plain_name, resource_id};
+use crate::clouds::azure::scale_set;
 use crate::clouds::wire::{at, from_wire, items_at, overlay, take, text_at, under};
 use crate::model::schema::*;
 use crate::model::{
@@ -83,14 +83,7 @@ static NODE_TYPE: LazyLock<Block> = LazyLock::new(|| {
         text("placementProperties").map().doc("Tags for placement constraints."),
         blocks("vmSecrets", secret).doc("Certificates to install."),
     ];
-    let identity = [
-        text("name")
-            .check(id::is_name, "a name without `/`, `\\`, `?`, `#` or `%`")
-            .case_blind()
-            .required()
-            .doc("The node type's name."),
-        text("id").output().doc("Its ID."),
-    ];
+    let identity = [plain_name("name").required().doc("The node type's name."), text("id").output().doc("Its ID.")];
     Block::new(identity.into_iter().chain(under("properties", properties)))
 });
 
@@ -183,6 +176,7 @@ pub fn summarise(cluster: &mut Live) {
 pub fn writes(edit: &Edit<'_>) -> Result<Vec<Write>, CloudError> {
     let name = |node_type: &Json| text_at(node_type, "name").unwrap_or_default().to_owned();
     let label = |name: &str| format!("{NODE_TYPES}/{name}");
+    let id = |name: &str| format!("{}/{NODE_TYPES}/{name}", edit.id);
     let mut held: HashMap<_, _> =
         items_at(edit.before(), NODE_TYPES).iter().map(|body| (name(body).to_lowercase(), body)).collect();
     let mut wanted: Vec<_> = edit.input(NODE_TYPES).as_array().into_iter().flatten().collect();
@@ -195,20 +189,19 @@ pub fn writes(edit: &Edit<'_>) -> Result<Vec<Write>, CloudError> {
         let mut body = writable(before.cloned().unwrap_or_default());
         overlay(&NODE_TYPE, inputs, &mut body);
         let read = |body| Json::from(from_wire(&NODE_TYPE, body));
-        if before.is_none_or(|before| {
-            health(before) != Health::Ready || !same_members(&NODE_TYPE, &read(before), &read(&body))
-        }) {
+        let is_settled =
+            |before| health(before) == Health::Ready && same_members(&NODE_TYPE, &read(before), &read(&body));
+        if !before.is_some_and(is_settled) {
             take(&mut body, "name");
-            writes
-                .push(edit.arm.write(label(&name), Call::put(&format!("{}/{}", edit.id, label(&name)), VERSION, body)));
+            writes.push(edit.arm.write(label(&name), Call::put(&id(&name), VERSION, body)));
         }
     }
-    for dropped in held.into_values().filter(|_| edit.changes(NODE_TYPES)) {
+    for dropped in held.into_values().filter(|_| edit.changes.touch(NODE_TYPES)) {
         let name = name(dropped);
         if at(dropped, "properties.isPrimary") == true {
             return Err(CloudError::permanent("PrimaryNodeType", format!("{name} {PRIMARY_STAYS}")));
         }
-        writes.push(edit.arm.write(label(&name), Call::delete(&format!("{}/{}", edit.id, label(&name)), VERSION)));
+        writes.push(edit.arm.write(label(&name), Call::delete(&id(&name), VERSION)));
     }
     Ok(writes)
 }

@@ -1,6 +1,6 @@
 //! `azure-native:servicefabric:ManagedClusterService`.
 
-use super::child::{Child, percentage, provisioning_state, time_span};
+use super::child::{child, percentage, provisioning_state, time_span};
 use crate::clouds::azure::kind::ArmType;
 use crate::clouds::azure::properties::segment;
 use crate::model::View;
@@ -17,18 +17,17 @@ pub fn declare() -> ArmType {
         .rule("instanceCount", "must be at least 1, or -1 for every node", |service| {
             service.integer("instanceCount") != Some(0)
         });
-    Child(&[])
-        .declare(
-            "azure-native:servicefabric:ManagedClusterService",
-            "Microsoft.ServiceFabric/managedClusters/{clusterName}/\
+    child(
+        "azure-native:servicefabric:ManagedClusterService",
+        "Microsoft.ServiceFabric/managedClusters/{clusterName}/\
              applications/{applicationName}/services/{serviceName}",
-        )
-        .doc("A stateless or stateful service of a Service Fabric application.")
-        .named(segment("serviceName").doc("The service's name."), 64)
-        .with([
-            segment("applicationName").required().doc("The application that it belongs to."),
-            properties.required().doc("The service itself."),
-        ])
+    )
+    .doc("A stateless or stateful service of a Service Fabric application.")
+    .named(segment("serviceName").doc("The service's name."), 64)
+    .with([
+        segment("applicationName").required().doc("The application that it belongs to."),
+        properties.required().doc("The service itself."),
+    ])
 }
 
 /// Compared as integers, since 64-bit keys do not survive as floats.

@@ -1,14 +1,19 @@
 //! Virtual networks.
 
+use std::collections::HashMap;
+
+use async_trait::async_trait;
 use serde_json::json;
 
 use super::{address, each_inline, hide_unless_declared, inline, named, prefixes, subnet, with_id};
+use crate::clouds::azure::arm::Arm;
+use crate::clouds::azure::contents::Container;
 use crate::clouds::azure::edit::Edit;
 use crate::clouds::azure::kind::{ArmType, Hooks};
 use crate::clouds::azure::properties::{LISTED, edge_zone, given, resource_id};
 use crate::clouds::wire::{at, items_at, items_mut, put, take, text_at};
 use crate::model::schema::*;
-use crate::model::{Json, Live, Target};
+use crate::model::{CloudError, Json, Live, Target};
 
 const SUBNETS: &str = "properties.subnets";
 
@@ -80,7 +85,18 @@ fn subnets() -> Property {
 
 struct Network;
 
+#[async_trait]
 impl Hooks for Network {
+    /// A listed subnet is the network's own, but may be associated with something by another.
+    async fn contents(&self, _arm: &Arm, network: Container<'_>) -> Result<Vec<String>, CloudError> {
+        let name = |subnet| text_at(subnet, "name").map(str::to_lowercase);
+        let listed: HashMap<_, _> = items_at(network.declared, SUBNETS).iter().map(|own| (name(own), own)).collect();
+        let subnets = items_at(network.body, SUBNETS).iter();
+        let own = subnets
+            .filter_map(|body| Some(Container { id: text_at(body, "id")?, body, declared: listed.get(&name(body))? }));
+        Ok(own.flat_map(Container::associations).collect())
+    }
+
     fn write(&self, edit: &Edit<'_>, body: &mut Json) {
         if !edit.input("subnets").is_null() {
             each_inline(body, edit.before(), SUBNETS, subnet::write_prefixes);
@@ -90,7 +106,7 @@ impl Hooks for Network {
         }
         if !edit.input("encryption").is_null() {
             put(body, "properties.encryption.enabled", true);
-        } else if edit.changes("encryption") {
+        } else if edit.changes.touch("encryption") {
             put(body, "properties.encryption", json!({ "enabled": false }));
         }
         if text_at(body, "properties.bgpCommunities.virtualNetworkCommunity").is_none() {

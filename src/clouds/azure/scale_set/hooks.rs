@@ -9,7 +9,7 @@ use crate::clouds::azure::edit::Edit;
 use crate::clouds::azure::id;
 use crate::clouds::azure::kind::Hooks;
 use crate::clouds::wire::{at, items_at, items_mut, put, take, text_at};
-use crate::model::{Capacity, CloudError, Health, Instance, Json, Live, Path, Purpose, Segment, Target, Write};
+use crate::model::{Capacity, CloudError, Health, Instance, Json, Live, Path, Purpose, Target, Write};
 
 /// A property, its path in the body, and the value there that switches it off.
 type Switch = (&'static str, &'static str, fn() -> Json);
@@ -55,7 +55,7 @@ impl Hooks for ScaleSet {
             take(body, "sku");
         }
         for (property, path, off) in OFF {
-            if edit.changes(property) && edit.input(property).is_null() {
+            if edit.changes.touch(property) && edit.input(property).is_null() {
                 put(body, path, off());
             }
         }
@@ -94,10 +94,9 @@ impl Hooks for ScaleSet {
                 if items_at(&declared, "skuProfile.vmSizes").is_empty() { "vmSizes" } else { "virtualMachineSizes" },
             );
         }
-        for interface in read.get_mut("networkInterfaces").into_iter().flat_map(|all| items_mut(all, "")) {
-            interface.as_object_mut().into_iter().for_each(|members| {
-                members.retain(|name, value| !(name.starts_with("auxiliary") && value == "None"));
-            });
+        let interfaces = read.get_mut("networkInterfaces").into_iter().flat_map(|all| items_mut(all, ""));
+        for interface in interfaces.filter_map(Json::as_object_mut) {
+            interface.retain(|name, value| !(name.starts_with("auxiliary") && value == "None"));
         }
 
         // Azure counts a machine in `capacity` when it is asked for; only success says that all were delivered.
@@ -113,7 +112,7 @@ impl Hooks for ScaleSet {
         {
             return Err(CloudError::permanent("NotFlexible", "the scale set is in Uniform orchestration mode"));
         }
-        let scales = edit.changes("instances") && edit.changes_only(&["instances", "tags"]);
+        let scales = edit.changes.touch("instances") && edit.changes_only(&["instances", "tags"]);
         let Some(sku) = sku(edit).filter(|_| scales) else { return Ok(vec![edit.lightest()]) };
         Ok(vec![edit.patch(json!({ "sku": sku, "tags": edit.tags() }))])
     }
@@ -139,7 +138,7 @@ fn sku(edit: &Edit<'_>) -> Option<Json> {
     } else {
         json!({ "name": name, "tier": "Standard" })
     };
-    if edit.live.is_none() || edit.changes("instances") {
+    if edit.live.is_none() || edit.changes.touch("instances") {
         put(&mut sku, "capacity", edit.input("instances").as_u64().unwrap_or(0));
     }
     Some(sku)
@@ -147,11 +146,11 @@ fn sku(edit: &Edit<'_>) -> Option<Json> {
 
 fn finish_machine(edit: &Edit<'_>, profile: &mut Json) {
     let os = edit.input("osProfile");
-    if !os.is_null() && text_at(profile, "osProfile.computerNamePrefix").is_none() {
-        put(profile, "osProfile.computerNamePrefix", id::name(edit.id));
-    } else if os.is_null() {
+    if os.is_null() {
         // An image that is already set up takes no `osProfile`, not even for a default.
         take(profile, "osProfile");
+    } else if text_at(profile, "osProfile.computerNamePrefix").is_none() {
+        put(profile, "osProfile.computerNamePrefix", id::name(edit.id));
     }
     if at(profile, "storageProfile.osDisk").is_object() {
         put(profile, "storageProfile.osDisk.createOption", "FromImage");
@@ -179,15 +178,15 @@ fn finish_machine(edit: &Edit<'_>, profile: &mut Json) {
 fn finish_update(edit: &Edit<'_>, profile: &mut Json) {
     // It cannot change, and an imported set's may not be the document's.
     take(profile, "osProfile.adminPassword");
-    let changed = |path: Path| edit.changed.iter().any(|own| own.covers(&path));
-    if edit.input("osProfile")["customData"].is_null() && changed(Path::default().key("osProfile").key("customData")) {
+    let custom_data = Path::default().key("osProfile").key("customData");
+    if edit.input("osProfile")["customData"].is_null() && edit.changes.overlap(&custom_data) {
         put(profile, "osProfile.customData", "");
     }
     for (index, extension) in items_mut(profile, "extensionProfile.extensions").iter_mut().enumerate() {
         for settings in ["settings", "protectedSettings"] {
             let path = format!("properties.{settings}");
-            let place = [Segment::Key("extensions".into()), Segment::Index(index), Segment::Key(settings.into())];
-            if at(extension, &path).is_null() && edit.changed.iter().any(|own| **own == place) {
+            let place = Path::default().key("extensions").index(index).key(settings);
+            if at(extension, &path).is_null() && edit.changes.0.contains(&place) {
                 put(extension, &path, json!({}));
             }
         }

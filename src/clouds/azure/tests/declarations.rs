@@ -51,6 +51,7 @@ fn each_broken_rule_of_a_scale_set_is_one_fault_in_the_right_place() {
         [{"name": "a/../b", linux("computerNamePrefix"): "a"}, "name"],
         [{"resourceGroupName": ".."}, "resourceGroupName"],
         [{"tags": {"fleetplane-id": "mine"}}, "tags"],
+        [{"tags": {"Fleetplane-ID": "mine"}}, "tags"],
         [{"skuName": null}, "skuName"],
         [{"skuName": "Mix"}, "skuProfile"],
         [{"skuProfile": {"allocationStrategy": "LowestPrice", "vmSizes": ["Standard_A1"]}}, "skuName"],

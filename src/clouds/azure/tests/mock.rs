@@ -80,7 +80,7 @@ impl Mock {
         let server = tokio::spawn(async { axum::serve(listener, router).await.unwrap() });
         let sign_in =
             SignIn::new(&settings(json!({"clientSecret": "made-up"})), Arc::new(Issuer::default()), None).unwrap();
-        let budget = Arc::new(Budget::new("mock".into(), tokio::sync::broadcast::Sender::new(1)));
+        let budget = Budget::unshared();
         let arm = Arm::new(url.parse().unwrap(), GUID.into(), Http::new(Cloud::Azure, None).unwrap(), sign_in, budget);
         Self { arm, url, seen, server }
     }

@@ -113,9 +113,9 @@ async fn each_refusal_has_its_class() {
         (403, "AuthorizationFailed", Permanent),
         (404, "ResourceGroupNotFound", Permanent),
         (409, "PropertyChangeNotAllowed", Permanent),
-        (409, "AnotherOperationInProgress", Transient),
-        (429, "RetryableErrorDueToAnotherOperation", Transient),
-        (412, "PreconditionFailed", Transient),
+        (409, "AnotherOperationInProgress", Declined),
+        (429, "RetryableErrorDueToAnotherOperation", Declined),
+        (412, "PreconditionFailed", Declined),
         (503, "ServiceUnavailable", Transient),
         (504, "GatewayTimeout", Unanswered),
         (429, "TooManyRequests", Throttled),
@@ -138,12 +138,12 @@ async fn a_missing_subscription_is_not_taken_for_a_missing_resource() {
 async fn a_group_that_was_just_made_is_given_time_to_spread() {
     let mock = Mock::scripted(json!([[201, {}, {}], [404, {}, error("ResourceGroupNotFound")]])).await;
     mock.arm.send(Call::put(GROUP, "1", json!({}))).await.unwrap();
-    assert_eq!(mock.arm.send(put()).await.unwrap_err().class, ErrorClass::Transient);
+    assert_eq!(mock.arm.send(put()).await.unwrap_err().class, ErrorClass::Declined);
 }
 
 #[tokio::test]
 async fn an_unregistered_provider_is_registered_where_the_role_allows() {
-    for (status, class) in [(200, ErrorClass::Transient), (403, ErrorClass::Permanent)] {
+    for (status, class) in [(200, ErrorClass::Declined), (403, ErrorClass::Permanent)] {
         let mock = Mock::scripted(json!([[409, {}, error("MissingSubscriptionRegistration")], [status, {}, {}]])).await;
         assert_eq!(mock.arm.send(put()).await.unwrap_err().class, class);
         assert!(mock.lines()[1].starts_with(&format!("POST /subscriptions/{GUID}/providers/Example.Things/register?")));

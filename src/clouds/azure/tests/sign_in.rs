@@ -49,7 +49,7 @@ async fn a_managed_identity_is_asked_for_by_its_client_id() {
 
 #[tokio::test]
 async fn a_wrong_secret_fails_at_once_and_an_outage_does_not() {
-    for (status, class) in [(401, ErrorClass::Permanent), (503, ErrorClass::Transient)] {
+    for (status, class) in [(401, ErrorClass::Permanent), (503, ErrorClass::Declined)] {
         let refusal = Some((status, json!({"error_description": "AADSTS7000215: Invalid.\r\nTrace ID: 1"})));
         let issuer = Arc::new(Issuer { refusal, ..Issuer::default() });
         let sign_in = SignIn::new(&settings(json!({"clientSecret": "wrong"})), issuer.clone(), None).unwrap();
@@ -74,11 +74,11 @@ fn every_fault_in_a_connection_is_named() {
     );
 }
 
-#[test]
-fn an_account_is_the_same_on_any_port() {
-    let on = |port: u16| {
+#[tokio::test]
+async fn an_account_is_the_same_on_any_port() {
+    for port in [1, 2] {
         let url = format!("https://127.0.0.1:{port}");
-        account_of(&Settings::Azure(settings(json!({"endpoints": {"login": url, "resourceManager": url}}))))
-    };
-    assert_eq!([on(1), on(2)], [(); 2].map(|()| format!("azure/127.0.0.1/{GUID}")));
+        let settings = Settings::Azure(settings(json!({"endpoints": {"login": url, "resourceManager": url}})));
+        assert_eq!(account_of(&settings).await, Ok(format!("azure/127.0.0.1/{GUID}")));
+    }
 }
