@@ -208,6 +208,17 @@ inTab("a pasted document is planned, applied, and then seen as a graph and as ca
   }
 });
 
+inTab("each format's example is a document that plans", async (page) => {
+  await open(page, "apply");
+  await page.getByRole("textbox", { name: "Stack" }).fill("example");
+  for (const format of ["YAML", "JSON", "Terraform"]) {
+    await page.getByRole("radio", { name: format }).check();
+    await editor(page).fill(await editor(page).getAttribute("placeholder"));
+    await button(page, "Plan").click();
+    await shows(region(page, "Plan"), "1 to create");
+  }
+});
+
 inTab("a fault leads to its line", async (page) => {
   await plan(
     page,

@@ -5,17 +5,12 @@ import { h, patch } from "../../lib/dom.js";
 /** In pixels, as in pages.css. */
 const LINE_HEIGHT = 20;
 
-const EXAMPLE = `resources:
-  group:
-    type: azure:core:ResourceGroup
-    properties:
-      location: West Europe`;
-
 /**
  * @typedef {object} Editor
  * @property {HTMLElement} node
  * @property {() => string} text
  * @property {(text: string) => void} setText
+ * @property {(text: string) => void} setExample Shown while the editor is empty.
  * @property {(lines: number[]) => void} markLines
  * @property {(line: number, column?: number) => void} goTo Both count from 1.
  */
@@ -28,7 +23,6 @@ export function editor(onchange) {
     spellcheck: "false",
     autocapitalize: "off",
     required: true,
-    placeholder: EXAMPLE,
   });
   const numbers = h("pre", {}, "1");
   const marks = h("div");
@@ -55,6 +49,7 @@ export function editor(onchange) {
       area.value = text;
       changed();
     },
+    setExample: (text) => (area.placeholder = text),
     markLines: (lines) =>
       patch(
         marks,

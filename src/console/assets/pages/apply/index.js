@@ -12,7 +12,7 @@ import { documentText } from "../stack/revisions.js";
 import { editor } from "./editor.js";
 import { refusal } from "./faults.js";
 import { planView } from "./plan.js";
-import { FORMAT_NAMES, guessFormat, requestBody } from "./source.js";
+import { EXAMPLES, FORMAT_NAMES, guessFormat, requestBody } from "./source.js";
 
 /**
  * What was typed and not applied, by the page's address. It outlasts a look at another page, or an expired token. It
@@ -42,16 +42,25 @@ export function applyPage({ api, to, signal }, existing) {
   let isFormatChosen = false;
   const format = switcher("Format", FORMAT_NAMES, () => {
     isFormatChosen = true;
+    useFormat(chosenFormat());
     edited();
   });
   const source = editor(() => {
-    if (!isFormatChosen) format.choose(guessFormat(source.text()));
+    if (!isFormatChosen) useFormat(guessFormat(source.text()));
     edited();
   });
   const planButton = h("button", { class: "button primary" }, "Plan");
   const result = h("div", { class: "flow", tabindex: -1 });
   /** Counts edits, so that a plan is never shown beside a document other than its own. */
   let edition = 0;
+
+  const chosenFormat = () => /** @type {Format} */ (format.value());
+
+  /** @param {Format} chosen */
+  function useFormat(chosen) {
+    format.choose(chosen);
+    source.setExample(EXAMPLES[chosen]);
+  }
 
   function showHint() {
     const hint = "Plan the document to see what it would create, change and destroy. Planning changes nothing.";
@@ -68,7 +77,7 @@ export function applyPage({ api, to, signal }, existing) {
   async function plan() {
     const planned = edition;
     const stack = name.value.trim();
-    const body = requestBody(source.text(), /** @type {Format} */ (format.value()), variables.value);
+    const body = requestBody(source.text(), chosenFormat(), variables.value);
 
     /** @type {(...nodes: HTMLElement[]) => void} */
     function show(...nodes) {
@@ -109,7 +118,7 @@ export function applyPage({ api, to, signal }, existing) {
     const text = managedBySource ? null : documentText(await api.revision(stack, String(revision)));
     if (edition > 0) return;
     if (text === null) {
-      format.choose("Terraform");
+      useFormat("Terraform");
       const advice =
         "They are never read back. Paste the whole configuration, or send its folder with `fleetplane apply`.";
       return result.prepend(notice("warn", "This stack was made from Terraform files", prose(advice)));
@@ -119,6 +128,7 @@ export function applyPage({ api, to, signal }, existing) {
     drafts.delete(here);
   }
 
+  useFormat("YAML");
   showHint();
   const draft = drafts.get(here);
   if (draft) {

@@ -31,3 +31,19 @@ export function requestBody(text, format, variables) {
 
 /** @type {(file: string | undefined) => boolean} Whether a fault in this file is in the pasted document. */
 export const isDocument = (file) => file === undefined || Object.values(FORMATS).some((format) => format.file === file);
+
+const GROUP = { type: "azure:core:ResourceGroup", properties: { location: "West Europe" } };
+
+/** @type {Record<Format, string>} */
+export const EXAMPLES = {
+  YAML: `resources:
+  group:
+    type: azure:core:ResourceGroup
+    properties:
+      location: West Europe`,
+  JSON: JSON.stringify({ resources: { group: GROUP } }, null, 2),
+  Terraform: `resource "azurerm_resource_group" "main" {
+  name     = "shop"
+  location = "West Europe"
+}`,
+};
