@@ -1,8 +1,8 @@
 //! `Idempotency-Key`: a write that is sent again gets its first answer again, and changes nothing.
 //!
 //! [`offer_key`] turns the header into a [`Key`], which the route's handler takes through [`Idempotency`] and stores,
-//! with the answer, in the write's own transaction. [`replay`] answers repeats before they reach a handler; a route
-//! that has more to do for a repeat, such as waiting, calls [`Idempotency::replay`] itself.
+//! with the answer, in the write's own transaction. [`replay`] answers repeats before they reach a handler. A repeat
+//! of a write to a stack may still wait for its operation, so the engine answers those.
 
 use std::convert::Infallible;
 
@@ -14,14 +14,16 @@ use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use regex::bytes::Regex;
+use serde::Serialize;
+use serde_json::json;
 use utoipa::IntoParams;
 use utoipa::openapi::path::{Parameter, ParameterBuilder, ParameterIn};
 use utoipa::openapi::{ObjectBuilder, Type};
 
 use super::auth::project_in_path;
-use super::{AppState, Authenticated, Code, Problem, RawBody, check_name, media_type};
-use crate::store::Store;
+use super::{AppState, Authenticated, Code, Problem, RawBody, is_name, media_type};
 use crate::store::idempotency::{Answer, Key, Replay};
+use crate::store::{Receipt, Store};
 
 const HEADER: &str = "Idempotency-Key";
 const LONGEST_KEY: usize = 255;
@@ -31,8 +33,13 @@ const LONGEST_KEY: usize = 255;
 pub struct Idempotency(pub Option<Key>);
 
 impl Idempotency {
+    /// What a change stores, so that a repeat of this request gets this answer.
+    pub fn receipt(&self, actor: &str, status: StatusCode, body: &impl Serialize) -> Receipt {
+        Receipt { actor: actor.to_owned(), key: self.0.clone(), status: status.as_u16(), body: json!(body) }
+    }
+
     /// The answer that this request has had before, if any.
-    pub async fn replay(&self, store: &Store) -> Result<Option<Answer>, Problem> {
+    async fn replay(&self, store: &Store) -> Result<Option<Answer>, Problem> {
         let Some(key) = &self.0 else { return Ok(None) };
         match store.replay(key).await? {
             Replay::Fresh => Ok(None),
@@ -84,8 +91,7 @@ pub async fn offer_key(State(state): State<AppState>, request: Request, next: Ne
     let (mut parts, body) = request.into_parts();
     let Authenticated(caller) = Authenticated::from_request_parts(&mut parts, &state).await?;
     let project = project_in_path(&mut parts).await;
-    let Some(project) = project.filter(|name| check_name("project", name).is_ok() && caller.role_in(name).is_some())
-    else {
+    let Some(project) = project.filter(|name| is_name(name) && caller.role_in(name).is_some()) else {
         // The route has its own refusal.
         return Ok(next.run(Request::from_parts(parts, body)).await);
     };

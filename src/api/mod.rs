@@ -3,37 +3,44 @@
 pub mod auth;
 mod connections;
 mod drain;
-pub mod events;
+mod events;
 mod extract;
 mod gate;
 mod health;
-pub mod idempotency;
+mod idempotency;
+mod json;
 pub mod listener;
+pub mod name;
 pub mod openapi;
 mod page;
+mod preconditions;
 mod problem;
 mod projects;
 mod router;
 mod slot;
-pub mod stacks;
+mod stacks;
 mod tokens;
 pub mod types;
-pub mod webhooks;
+mod webhooks;
 
 use std::ops::Deref;
 use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
-pub use auth::{Admin, Authenticated, Authorized, Operator, ServerAdmin, Viewer};
-pub use extract::{JsonBody, NAME_PATTERN, Path, Query, RawBody, check_name, check_preconditions, media_type};
-pub use page::{Page, Paging};
+use auth::{Admin, Authenticated, Authorized, Operator, ServerAdmin, Viewer};
+use extract::{Path, Query, RawBody, media_type};
+use json::JsonBody;
+use name::{check_name, is_name};
+pub use page::Page;
+use page::Paging;
+use preconditions::check_preconditions;
 pub use problem::{Code, Problem};
 pub use router::{Config, probes, router};
-pub use slot::Slot;
+use slot::Slot;
 
 use crate::model::Catalogue;
-pub use crate::model::access::Preconditions;
+use crate::model::access::Preconditions;
 use crate::store::Store;
 
 /// What handlers share. axum clones it for every request, hence one `Arc` around all of it.

@@ -1,12 +1,14 @@
 //! The OpenAPI document: what the handlers declare, plus what they all have in common.
 
+use axum::http::StatusCode;
 use itertools::Itertools;
 use serde_json::json;
 use strum::VariantArray;
 use utoipa::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
 
-use super::{Code, NAME_PATTERN, Problem, problem, types, webhooks};
+use super::name::NAME_PATTERN;
+use super::{Code, Problem, problem, types, webhooks};
 use crate::model::{Catalogue, Json};
 
 #[derive(OpenApi)]
@@ -15,6 +17,18 @@ use crate::model::{Catalogue, Json};
         title = "Fleetplane",
         description = "Send a desired-state document, and Fleetplane drives the cloud until it matches. Every error is \
                        an RFC 9457 problem with a stable `code`.",
+    ),
+    tags(
+        (name = "stacks", description = "Named documents of resources, with their plans and revisions."),
+        (name = "resources", description = "One resource at a time, and the inventory of them all."),
+        (name = "operations", description = "Accepted changes at work."),
+        (name = "events", description = "What has happened in a project, as pages or as a stream."),
+        (name = "webhooks", description = "Events, posted to a URL."),
+        (name = "types", description = "The types of resource, as JSON Schemas for forms."),
+        (name = "connections", description = "Credentials for cloud accounts."),
+        (name = "tokens", description = "Bearer tokens, each with a role in one project."),
+        (name = "projects", description = "Tenants. Everything else belongs to one."),
+        (name = "health", description = "Probes, which need no token."),
     ),
     components(schemas(Problem))
 )]
@@ -44,12 +58,21 @@ pub fn document(catalogue: &Catalogue) -> Json {
     document
 }
 
+/// A reference to the schema of this name.
+pub(super) fn reference(name: &str) -> Json {
+    json!({"$ref": location(name)})
+}
+
+pub(super) fn location(name: &str) -> String {
+    format!("#/components/schemas/{name}")
+}
+
 /// utoipa copies `T` into `Page<T>`, which would give a generated client a second class for the same thing.
 fn name_page_items(schemas: &mut Json) {
     let names = schemas.as_object().into_iter().flatten().filter_map(|(name, _)| name.strip_prefix("Page_"));
     for name in names.map(str::to_owned).collect_vec() {
         let slot = &mut schemas[format!("Page_{name}")]["properties"]["items"]["items"];
-        let item = std::mem::replace(slot, json!({"$ref": format!("#/components/schemas/{name}")}));
+        let item = std::mem::replace(slot, reference(&name));
         if schemas[&name].is_null() {
             schemas[&name] = item;
         }
@@ -70,15 +93,15 @@ pub fn parameters<'a>(operation: &'a Json, place: &'a str) -> impl Iterator<Item
     all.filter(move |parameter| parameter["in"] == place).filter_map(|parameter| parameter["name"].as_str())
 }
 
-fn response_name(status: axum::http::StatusCode) -> String {
+fn response_name(status: StatusCode) -> String {
     status.canonical_reason().unwrap_or_default().replace(' ', "")
 }
 
 fn problem_content() -> Json {
-    json!({problem::MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}})
+    json!({problem::MEDIA_TYPE: {"schema": reference("Problem")}})
 }
 
-fn problem_response(status: axum::http::StatusCode) -> Json {
+fn problem_response(status: StatusCode) -> Json {
     let codes = Code::VARIANTS.iter().filter(|code| code.status() == status).map(|code| format!("`{code}`")).join(", ");
     let mut response = json!({"description": codes, "content": problem_content()});
     if [Code::RateLimited.status(), Code::Unavailable.status()].contains(&status) {

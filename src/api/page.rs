@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::extract::holds_nul;
+use super::json::holds_nul;
 use super::{Code, Problem, Query};
 
 const DEFAULT_LIMIT: usize = 100;

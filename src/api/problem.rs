@@ -7,7 +7,7 @@ use axum::response::{IntoResponse, Response};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::model::{Fault, Json};
+use crate::model::{Fault, Json, Path};
 use crate::store::StoreError;
 
 pub const MEDIA_TYPE: &str = "application/problem+json";
@@ -101,17 +101,29 @@ impl Problem {
         Self::new(Code::NotFound, format!("there is no {kind} `{name}`"))
     }
 
-    /// A body that parses and is wrong. The detail repeats the first fault.
-    pub fn invalid(errors: Vec<Fault>) -> Self {
-        let mut detail = match errors.first() {
-            Some(first) if first.path.is_empty() => first.message.clone(),
-            Some(first) => format!("{}: {}", first.path, first.message),
-            None => "the body is not valid".to_owned(),
-        };
-        if errors.len() > 1 {
-            detail += &format!(" (and {} more in `errors`)", errors.len() - 1);
+    /// The detail repeats the first fault, for a caller who shows nothing else.
+    pub fn with_faults(code: Code, headline: &str, errors: Vec<Fault>) -> Self {
+        let mut detail = headline.to_owned();
+        if let Some((first, rest)) = errors.split_first() {
+            if !first.path.is_empty() {
+                detail += &format!(": {}", first.path);
+            }
+            detail += &format!(": {}", first.message);
+            if !rest.is_empty() {
+                detail += &format!(" (and {} more in `errors`)", rest.len());
+            }
         }
-        Self::new(Code::InvalidDocument, detail).with_errors(errors)
+        Self { errors, ..Self::new(code, detail) }
+    }
+
+    /// A body that parses and is wrong.
+    pub fn invalid(errors: Vec<Fault>) -> Self {
+        Self::with_faults(Code::InvalidDocument, "the body is not valid", errors)
+    }
+
+    /// A body that is wrong in one place.
+    pub fn fault(path: Path, message: impl Into<String>) -> Self {
+        Self::invalid(vec![Fault::new(path, message)])
     }
 
     pub(super) fn database_unavailable() -> Self {
@@ -122,10 +134,6 @@ impl Problem {
     pub fn internal(cause: impl Display) -> Self {
         tracing::error!(%cause, "request failed");
         Self::new(Code::Internal, "the server failed; its log has the cause under this reply's X-Request-Id")
-    }
-
-    pub fn with_errors(self, errors: Vec<Fault>) -> Self {
-        Self { errors, ..self }
     }
 
     pub fn with_plan(self, plan: Json) -> Self {

@@ -5,7 +5,6 @@ use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -16,7 +15,6 @@ use super::{
     Viewer, check_name, check_preconditions,
 };
 use crate::model::access::Role;
-use crate::store::Receipt;
 use crate::store::projects::{Deletion, Project};
 
 pub fn routes() -> OpenApiRouter<AppState> {
@@ -72,7 +70,7 @@ async fn put_project(
     admin: ServerAdmin,
     Path(project): Path<String>,
     preconditions: Preconditions,
-    Idempotency(key): Idempotency,
+    idempotency: Idempotency,
     _: JsonBody<ProjectIn>,
 ) -> Result<impl IntoResponse, Problem> {
     check_name("project", &project)?;
@@ -83,7 +81,7 @@ async fn put_project(
             return Ok((StatusCode::OK, reply(existing)));
         }
         let new = Project::new(&project);
-        let receipt = Receipt { actor: admin.actor.clone(), key: key.clone(), status: 201, body: json!(new) };
+        let receipt = idempotency.receipt(&admin.actor, StatusCode::CREATED, &new);
         if state.store.create_project(&new, receipt).await? {
             return Ok((StatusCode::CREATED, reply(new)));
         }
@@ -101,7 +99,7 @@ async fn get_project(State(state): State<AppState>, access: Authorized<Viewer>) 
 /// Delete a project
 ///
 /// Needs the server admin. The project's connections, tokens, webhooks and events go with it.
-#[utoipa::path(delete, path = "/v1/projects/{project}", tag = "projects", params(Preconditions),
+#[utoipa::path(delete, path = "/v1/projects/{project}", tag = "projects", params(Preconditions, Idempotency),
     responses(
         (status = 204, description = "Deleted"),
         (status = 409, description = "`InUse`: the project holds stacks", body = Problem),
@@ -111,11 +109,13 @@ async fn delete_project(
     admin: ServerAdmin,
     Path(project): Path<String>,
     preconditions: Preconditions,
+    idempotency: Idempotency,
 ) -> Result<StatusCode, Problem> {
     let missing = || Problem::not_found("project", &project);
     let existing = state.store.project(&project).await?.ok_or_else(missing)?;
     check_preconditions(&preconditions, Some(&etag(&existing)))?;
-    match state.store.delete_project(&project).await? {
+    let receipt = idempotency.receipt(&admin.actor, StatusCode::NO_CONTENT, &());
+    match state.store.delete_project(&existing, receipt).await? {
         Deletion::Missing => Err(missing()),
         Deletion::HoldsStacks => Err(Problem::new(Code::InUse, "the project holds stacks; delete those first")),
         Deletion::Done => {

@@ -6,7 +6,6 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -15,7 +14,6 @@ use super::idempotency::Idempotency;
 use super::{Admin, AppState, Authorized, JsonBody, Page, Paging, Path, Problem, auth};
 use crate::model::access::Role;
 use crate::model::{self, Fault};
-use crate::store::Receipt;
 use crate::store::tokens::Token;
 
 pub fn routes() -> OpenApiRouter<AppState> {
@@ -49,7 +47,7 @@ struct NewToken {
 async fn create_token(
     State(state): State<AppState>,
     access: Authorized<Admin>,
-    Idempotency(key): Idempotency,
+    idempotency: Idempotency,
     JsonBody(body): JsonBody<TokenIn>,
 ) -> Result<(StatusCode, Json<NewToken>), Problem> {
     let lifetime = body.expires_in_seconds.map_or(Token::DEFAULT_LIFETIME, Duration::from_secs);
@@ -65,7 +63,7 @@ async fn create_token(
     let record = Token::new(Some(access.project.clone()), body.name, body.role, lifetime, access.actor.clone());
     let token = auth::sign(&state.store, &record).map_err(Problem::internal)?;
     let new = NewToken { record, token };
-    let receipt = Receipt { actor: access.actor, key, status: 201, body: json!(new) };
+    let receipt = idempotency.receipt(&access.actor, StatusCode::CREATED, &new);
     if !state.store.create_token(&new.record, receipt).await? {
         return Err(Problem::not_found("project", access.project));
     }
@@ -93,10 +91,10 @@ async fn revoke_token(
     State(state): State<AppState>,
     access: Authorized<Admin>,
     Path((_project, id)): Path<(String, String)>,
-    Idempotency(key): Idempotency,
+    idempotency: Idempotency,
 ) -> Result<StatusCode, Problem> {
     let missing = || Problem::not_found("token", &id);
-    let receipt = Receipt { actor: access.actor, key, status: 204, body: json!(null) };
+    let receipt = idempotency.receipt(&access.actor, StatusCode::NO_CONTENT, &());
     if !state.store.revoke_token(Some(&access.project), id.parse().map_err(|_| missing())?, receipt).await? {
         return Err(missing());
     }

@@ -33,7 +33,7 @@ pub enum Deletion {
 
 impl Store {
     pub async fn project(&self, name: &str) -> Result<Option<Project>, StoreError> {
-        let query = sqlx::query_as("select name, created_at from projects where name = $1");
+        let query = sqlx::query_as("select * from projects where name = $1");
         Ok(query.bind(name).fetch_optional(self.pool()).await?)
     }
 
@@ -44,11 +44,17 @@ impl Store {
         after: Option<String>,
         limit: i64,
     ) -> Result<Vec<Project>, StoreError> {
-        let query = sqlx::query_as(
-            "select name, created_at from projects
-             where name > $1 and ($2::text[] is null or name = any($2)) order by name limit $3",
-        );
-        Ok(query.bind(after.unwrap_or_default()).bind(among).bind(limit).fetch_all(self.pool()).await?)
+        let after = after.unwrap_or_default();
+        // A statement keeps one plan, so an optional condition would never use the index.
+        let query = match among {
+            None => sqlx::query_as("select * from projects where name > $1 order by name limit $2").bind(after),
+            Some(names) => {
+                sqlx::query_as("select * from projects where name = any($1) and name > $2 order by name limit $3")
+                    .bind(names)
+                    .bind(after)
+            }
+        };
+        Ok(query.bind(limit).fetch_all(self.pool()).await?)
     }
 
     /// Does nothing and returns `false` when the name is taken.
@@ -62,13 +68,16 @@ impl Store {
         self.commit_with_receipt(tx, &project.name, Some(event), receipt).await.map(|()| true)
     }
 
-    /// Takes the project's connections, tokens, webhooks and events with it.
-    pub async fn delete_project(&self, name: &str) -> Result<Deletion, StoreError> {
+    /// Takes the project's connections, tokens, webhooks and events with it. A newer project of its name is spared.
+    pub async fn delete_project(&self, project: &Project, receipt: Receipt) -> Result<Deletion, StoreError> {
         // Postgres 18 reports `on delete restrict` under a code of its own.
         const RESTRICT_VIOLATION: &str = "23001";
-        match sqlx::query("delete from projects where name = $1").bind(name).execute(self.pool()).await {
+        let mut tx = self.pool().begin().await?;
+        let query = sqlx::query("delete from projects where name = $1 and created_at = $2");
+        match query.bind(&project.name).bind(project.created_at).execute(&mut *tx).await {
             Ok(done) if done.rows_affected() == 0 => Ok(Deletion::Missing),
-            Ok(_) => Ok(Deletion::Done),
+            // The project's other answers have gone with it. This one stays, so that a repeat deletes no namesake.
+            Ok(_) => self.commit_with_receipt(tx, &project.name, None, receipt).await.map(|()| Deletion::Done),
             Err(sqlx::Error::Database(error))
                 if error.is_foreign_key_violation() || error.code().as_deref() == Some(RESTRICT_VIOLATION) =>
             {

@@ -38,6 +38,9 @@ const GLOBAL_V6: Ipv6Net = v6(0x2000, 0, 3);
 const NOT_PUBLIC_V6: [Ipv6Net; 4] = [v6(0x2001, 0, 23), v6(0x2002, 0, 16), v6(0x2001, 0xdb8, 32), v6(0x3fff, 0, 20)];
 const NAT64: Ipv6Net = v6(0x64, 0xff9b, 96);
 
+pub const LOOPBACK: [IpNet; 2] =
+    [IpNet::V4(v4(127, 0, 0, 0, 8)), IpNet::V6(Ipv6Net::new_assert(Ipv6Addr::LOCALHOST, 128))];
+
 /// Where webhooks may be sent.
 #[derive(Clone, Debug, Default, clap::Args)]
 #[group(id = "webhooks")]
@@ -69,7 +72,7 @@ impl Settings {
     }
 
     pub fn and_loopback(mut self) -> Self {
-        self.allow.push(Ranges(vec![v4(127, 0, 0, 0, 8).into(), IpAddr::from(Ipv6Addr::LOCALHOST).into()]));
+        self.allow.push(Ranges(LOOPBACK.into()));
         self
     }
 

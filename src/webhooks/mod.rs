@@ -17,7 +17,7 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
-pub use guard::Settings;
+pub use guard::{LOOPBACK, Settings};
 pub use signature::new_secret;
 
 use crate::store::webhooks::deliveries::{Attempted, Claimed};

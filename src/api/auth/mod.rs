@@ -16,7 +16,7 @@ pub use permission::{Admin, Authenticated, Authorized, Operator, ServerAdmin, Vi
 
 use super::{Code, Problem};
 use crate::model::access::{Actor, Role};
-use crate::store::{Store, StoreError};
+use crate::store::Store;
 use recent::Recent;
 
 /// What a valid token proves.
@@ -81,13 +81,11 @@ impl Authenticator {
         }
     }
 
-    pub async fn project_exists(&self, name: &str) -> Result<bool, Problem> {
-        let load = async { self.store.project(name).await.map_err(Some)?.map(drop).ok_or(None::<StoreError>) };
-        match self.projects.get_or_load(name, load).await {
-            Ok(()) => Ok(true),
-            Err(None) => Ok(false),
-            Err(Some(error)) => Err(error.into()),
-        }
+    /// Refuses a project that does not exist.
+    pub async fn check_project(&self, name: &str) -> Result<(), Problem> {
+        let load =
+            async { self.store.project(name).await?.map(drop).ok_or_else(|| Problem::not_found("project", name)) };
+        self.projects.get_or_load(name, load).await
     }
 
     /// Puts a revocation, or a project's deletion, in force on this server at once.

@@ -7,7 +7,7 @@ use axum::extract::{FromRequestParts, RawPathParams};
 use axum::http::request::Parts;
 
 use super::Caller;
-use crate::api::{AppState, Code, Problem, check_name};
+use crate::api::{AppState, Code, Problem, is_name};
 use crate::model::access::{Actor, Role};
 
 /// Anyone with a valid token.
@@ -93,10 +93,10 @@ impl<R: Needs> FromRequestParts<AppState> for Authorized<R> {
             return Err(Problem::new(Code::InvalidRequest, "the path is not UTF-8"));
         };
         // Another's project and a missing one look the same.
-        let role = match caller.role_in(&project) {
-            Some(role) if check_name("project", &project).is_ok() && state.auth.project_exists(&project).await? => role,
-            _ => return Err(Problem::not_found("project", project)),
+        let Some(role) = caller.role_in(&project).filter(|_| is_name(&project)) else {
+            return Err(Problem::not_found("project", project));
         };
+        state.auth.check_project(&project).await?;
         let (actor, server_admin) = (caller.actor.clone(), caller.server_admin);
         let authorized = Self { project, actor, caller_id: caller.id.clone(), role, server_admin, needs: PhantomData };
         authorized.require(R::ROLE)?;

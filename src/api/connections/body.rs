@@ -2,21 +2,47 @@
 
 use std::borrow::Cow;
 
+use axum::extract::{FromRequest, Request};
 use serde::{Deserialize, Serialize};
 use utoipa::openapi::schema::{Discriminator, ObjectBuilder, OneOfBuilder, Schema, Type};
 use utoipa::openapi::{Ref, RefOr};
 use utoipa::{PartialSchema, ToSchema};
 
 use crate::api::Problem;
+use crate::api::json::{JsonBody, typed};
 use crate::model::connection::{AlicloudSettings, AzureSettings, Cloud, Connection, GcpSettings, Settings};
-use crate::model::{Fault, Path, SECRET};
+use crate::model::{Fault, Json, Path, SECRET};
 
 /// One shape for both directions, so that a reply can be edited and sent back.
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize)]
 pub struct ConnectionBody {
     pub name: Option<String>,
     #[serde(flatten)]
     settings: Settings,
+}
+
+/// In two steps, since serde loses the path of a fault inside a tagged union.
+impl<S: Send + Sync> FromRequest<S> for ConnectionBody {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self, Problem> {
+        #[derive(Deserialize)]
+        #[serde(expecting = "an object")]
+        struct Tagged {
+            name: Option<String>,
+            cloud: Cloud,
+            #[serde(flatten)]
+            fields: Json,
+        }
+
+        let JsonBody(Tagged { name, cloud, fields }) = JsonBody::from_request(request, state).await?;
+        let settings = match cloud {
+            Cloud::Azure => Settings::Azure(typed(fields)?),
+            Cloud::Gcp => Settings::Gcp(typed(fields)?),
+            Cloud::Alicloud => Settings::Alicloud(typed(fields)?),
+        };
+        Ok(Self { name, settings })
+    }
 }
 
 impl ConnectionBody {

@@ -12,13 +12,11 @@ use utoipa_axum::routes;
 
 use super::idempotency::Idempotency;
 use super::{
-    Admin, AppState, Authorized, Code, JsonBody, Page, Paging, Path, Preconditions, Problem, check_name,
-    check_preconditions,
+    Admin, AppState, Authorized, Code, Page, Paging, Path, Preconditions, Problem, check_name, check_preconditions,
 };
 use crate::clouds;
+use crate::model;
 use crate::model::connection::Connection;
-use crate::model::{self, Fault};
-use crate::store::Receipt;
 use body::ConnectionBody;
 
 pub fn routes() -> OpenApiRouter<AppState> {
@@ -82,13 +80,12 @@ async fn put_connection(
     access: Authorized<Admin>,
     Path((_project, name)): Path<(String, String)>,
     preconditions: Preconditions,
-    Idempotency(key): Idempotency,
-    JsonBody(body): JsonBody<ConnectionBody>,
+    idempotency: Idempotency,
+    body: ConnectionBody,
 ) -> Result<Response, Problem> {
     check_name("connection", &name)?;
     if body.name.as_ref().is_some_and(|sent| *sent != name) {
-        let fault = Fault::new(model::Path::default().key("name"), "differs from the name in the path");
-        return Err(Problem::invalid(vec![fault]));
+        return Err(Problem::fault(model::Path::default().key("name"), "differs from the name in the path"));
     }
     // Another round follows only when a concurrent write has won.
     while state.store.project(&access.project).await?.is_some() {
@@ -109,8 +106,7 @@ async fn put_connection(
             state.engine.check_connection_change(&access.project, old, Some(&new)).await?;
         }
         let status = if old.is_some() { StatusCode::OK } else { StatusCode::CREATED };
-        let body = json!(ConnectionBody::masked(new.clone()));
-        let receipt = Receipt { actor: access.actor.clone(), key: key.clone(), status: status.as_u16(), body };
+        let receipt = idempotency.receipt(&access.actor, status, &ConnectionBody::masked(new.clone()));
         if state.store.swap_connection(&access.project, old.as_ref(), Some(&new), receipt).await? {
             return Ok(reply(&state, status, new));
         }
@@ -130,12 +126,12 @@ async fn delete_connection(
     access: Authorized<Admin>,
     Path((_project, name)): Path<(String, String)>,
     preconditions: Preconditions,
-    Idempotency(key): Idempotency,
+    idempotency: Idempotency,
 ) -> Result<StatusCode, Problem> {
     while let Some(old) = state.store.connection(&access.project, &name).await? {
         check_preconditions(&preconditions, Some(&etag(&state, &old)))?;
         state.engine.check_connection_change(&access.project, &old, None).await?;
-        let receipt = Receipt { actor: access.actor.clone(), key: key.clone(), status: 204, body: json!(null) };
+        let receipt = idempotency.receipt(&access.actor, StatusCode::NO_CONTENT, &());
         if state.store.swap_connection(&access.project, Some(&old), None, receipt).await? {
             return Ok(StatusCode::NO_CONTENT);
         }

@@ -102,7 +102,7 @@ async fn access_ends(state: &AppState, headers: &HeaderMap, project: &str) {
     loop {
         sleep(CHECK_ACCESS).await;
         let has_role = state.auth.authenticate(headers).await.is_ok_and(|caller| caller.role_in(project).is_some());
-        if !has_role || !state.auth.project_exists(project).await.unwrap_or(false) {
+        if !has_role || state.auth.check_project(project).await.is_err() {
             return;
         }
     }

@@ -94,6 +94,7 @@ async fn files<S: Send + Sync>(request: Request, state: &S) -> Result<Source, Pr
 
     let (mut files, mut variables) = (BTreeMap::new(), None);
     while let Some(part) = form.next_field().await.map_err(|error| malformed(error.body_text()))? {
+        // The variables have no path, though `curl -F variables=@FILE` gives them a filename.
         let path = match (part.name(), part.file_name()) {
             (Some("variables"), file) if file.is_none_or(|file| !file.ends_with(".tf")) => None,
             (_, Some(path)) => Some(path.to_owned()),

@@ -14,7 +14,6 @@ use utoipa_axum::router::OpenApiRouter;
 
 use super::{AppState, Code, Problem};
 use crate::engine::Error;
-use crate::model::Fault;
 
 pub fn routes() -> OpenApiRouter<AppState> {
     whole::routes().merge(revisions::routes()).merge(resources::routes()).merge(operations::routes())
@@ -30,11 +29,10 @@ impl From<Error> for Problem {
     fn from(error: Error) -> Self {
         let detail = error.to_string();
         let problem = |code| Problem::new(code, &detail);
-        let faulty = |code, faults: Vec<Fault>| Problem::new(code, summary(&detail, &faults)).with_errors(faults);
         match error {
             Error::NotFound(..) => problem(Code::NotFound),
-            Error::Syntax(faults) => faulty(Code::InvalidSyntax, faults),
-            Error::Invalid(faults) => faulty(Code::InvalidDocument, faults),
+            Error::Syntax(faults) => Problem::with_faults(Code::InvalidSyntax, &detail, faults),
+            Error::Invalid(faults) => Problem::with_faults(Code::InvalidDocument, &detail, faults),
             Error::PreconditionFailed => problem(Code::PreconditionFailed),
             Error::PlanChanged(plan) => problem(Code::PlanChanged).with_plan(json!(plan)),
             Error::Destructive(_, plan) => problem(Code::DestructiveChange).with_plan(json!(plan)),
@@ -49,12 +47,4 @@ impl From<Error> for Problem {
             Error::Store(error) => error.into(),
         }
     }
-}
-
-/// Enough for a caller who shows only `detail`.
-fn summary(headline: &str, faults: &[Fault]) -> String {
-    let Some((first, rest)) = faults.split_first() else { return headline.to_owned() };
-    let place = if first.path.is_empty() { String::new() } else { format!("{}: ", first.path) };
-    let more = if rest.is_empty() { String::new() } else { format!(" (and {} more)", rest.len()) };
-    format!("{headline}: {place}{}{more}", first.message)
 }

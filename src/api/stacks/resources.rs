@@ -13,10 +13,12 @@ use super::body::ResourceBody;
 use super::names::{ResourceName, StackName};
 use super::parameters::{LabelQuery, Retain, Started, Terms, Writer};
 use super::{Tagged, tagged};
-use crate::api::{AppState, Authorized, Code, JsonBody, Operator, Page, Paging, Problem, Query, Viewer, check_name};
+use crate::api::{
+    AppState, Authorized, Code, JsonBody, Operator, Page, Paging, Problem, Query, Viewer, check_name, types,
+};
 use crate::engine::{Description, Edit, resource_etag};
 use crate::model::stack::{Labels, Resource, ResourceState};
-use crate::model::{self, Instance, ResourceType};
+use crate::model::{self, Catalogue, Instance, ResourceType};
 use crate::store::stacks::ResourceFilter;
 
 type StoredResource = Resource<Box<RawValue>>;
@@ -51,6 +53,18 @@ struct StackQuery {
 }
 
 impl Filter {
+    /// The tokens of the types to list, or `None` for any.
+    fn kinds(&self, catalogue: &Catalogue) -> Result<Option<Vec<&'static str>>, Problem> {
+        let named = self.kind.as_deref().map(|name| types::find(catalogue, name)).transpose();
+        let candidates = match named.map_err(|reason| Problem::new(Code::InvalidRequest, reason))? {
+            Some(kind) => std::slice::from_ref(kind),
+            None if self.fleet.is_some() => catalogue.types(),
+            None => return Ok(None),
+        };
+        let is_wanted = |kind: &&ResourceType| self.fleet.is_none_or(|fleet| fleet == kind.schema.counts_machines());
+        Ok(Some(candidates.iter().filter(is_wanted).map(|kind| kind.token).collect()))
+    }
+
     async fn page(
         &self,
         state: &AppState,
@@ -59,18 +73,7 @@ impl Filter {
         labels: Labels,
         paging: &Paging,
     ) -> Result<Json<Page<StoredResource>>, Problem> {
-        let token = |name: &str| {
-            let kind = state.catalogue.resource(name).or_else(|| state.catalogue.terraform_resource(name));
-            kind.map(|kind| kind.token)
-                .ok_or_else(|| Problem::new(Code::InvalidRequest, format!("there is no type `{name}`")))
-        };
-        let kind = self.kind.as_deref().map(token).transpose()?;
-        let wanted = |candidate: &&ResourceType| {
-            kind.is_none_or(|kind| kind == candidate.token)
-                && self.fleet.is_none_or(|fleet| fleet == candidate.schema.counts_machines())
-        };
-        let kinds = state.catalogue.types().iter().filter(wanted).map(|kind| kind.token);
-        let kinds = (kind.is_some() || self.fleet.is_some()).then(|| kinds.collect());
+        let kinds = self.kinds(&state.catalogue)?;
         let filter = ResourceFilter { stack, kinds, state: self.state, drifted: self.drifted, labels };
         let rows = state.engine.stacks.resources(project, &filter, paging.after()?, paging.fetch()).await?;
         let page = paging.page(rows, |row| (row.resource.name.clone(), row.id));
@@ -116,7 +119,8 @@ async fn get_resource(
     ResourceName(stack, name): ResourceName,
 ) -> Result<Tagged<StoredResource>, Problem> {
     let row = state.engine.stacks.resource(&access.project, &stack, &name).await?;
-    let row = row.ok_or_else(|| Problem::not_found("resource", name))?;
+    let row =
+        row.ok_or_else(|| Problem::new(Code::NotFound, format!("there is no resource `{name}` in stack `{stack}`")))?;
     Ok(tagged(&resource_etag(row.id, row.revision), row.resource))
 }
 
@@ -186,7 +190,7 @@ async fn delete_resource(
 
 /// List a fleet's machines
 ///
-/// It asks the cloud. A resource that is no fleet has none.
+/// It asks the cloud. A resource that is no fleet has none, and Google lists none for a node pool.
 #[utoipa::path(get, path = "/v1/projects/{project}/stacks/{stack}/resources/{name}/instances", tag = "resources",
     params(Paging),
     responses(
@@ -229,9 +233,7 @@ struct DescribeQuery {
 async fn describe_cloud_resource(
     State(state): State<AppState>,
     access: Authorized<Operator>,
-    Query(query): Query<DescribeQuery>,
+    Query(DescribeQuery { id, kind, connection }): Query<DescribeQuery>,
 ) -> Result<Json<Description>, Problem> {
-    Ok(Json(
-        state.engine.describe(&access.project, &query.id, query.kind.as_deref(), query.connection.as_deref()).await?,
-    ))
+    Ok(Json(state.engine.describe(&access.project, &id, kind.as_deref(), connection.as_deref()).await?))
 }

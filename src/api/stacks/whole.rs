@@ -52,7 +52,9 @@ async fn list_stacks(
 #[into_params(parameter_in = Query)]
 struct Reveal {
     /// Show secret outputs. It takes an admin, and raises a `stack.revealed` event.
-    reveal: Option<bool>,
+    #[serde(default)]
+    #[param(required = false)]
+    reveal: bool,
 }
 
 /// Get a stack
@@ -64,13 +66,13 @@ async fn get_stack(
     StackName(name): StackName,
     Query(Reveal { reveal }): Query<Reveal>,
 ) -> Result<Tagged<Stack>, Problem> {
-    let reveal = reveal.unwrap_or_default();
     access.require(if reveal { Role::Admin } else { Role::Viewer })?;
     let head = state.engine.head(&access.project, &name).await?;
     let etag = head.row.etag();
-    let stack = match reveal {
-        true => state.engine.reveal_stack(&access.project, &access.actor, head).await?,
-        false => state.engine.show_stack(&access.project, head).await?,
+    let stack = if reveal {
+        state.engine.reveal_stack(&access.project, &access.actor, head).await?
+    } else {
+        state.engine.show_stack(&access.project, head).await?
     };
     Ok(tagged(&etag, stack))
 }

@@ -7,6 +7,7 @@ use heck::ToUpperCamelCase;
 use serde_json::json;
 
 use super::{json_schema, notes};
+use crate::api::openapi::{location, reference};
 use crate::model::schema::{Block, Shape};
 use crate::model::{Catalogue, Json, Object, ResourceType, limits};
 
@@ -178,12 +179,4 @@ fn text() -> Json {
 
 fn or_expression(schema: Json) -> Json {
     json!({"anyOf": [schema, reference("Interpolation"), reference("FunctionCall")]})
-}
-
-pub(crate) fn reference(name: &str) -> Json {
-    json!({"$ref": location(name)})
-}
-
-fn location(name: &str) -> String {
-    format!("#/components/schemas/{name}")
 }

@@ -1,7 +1,7 @@
 //! The resource types, described from their declarations: for portals' forms, and in the OpenAPI document.
 
 mod components;
-pub mod json_schema;
+mod json_schema;
 pub mod notes;
 
 use axum::Json;
@@ -11,12 +11,11 @@ use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-pub use components::extend_openapi;
-pub(super) use components::reference;
+pub(super) use components::extend_openapi;
 
-use super::{AppState, Authenticated, Page, Paging, Path, Problem};
+use super::{AppState, Authenticated, Code, Page, Paging, Path, Problem};
 use crate::model::connection::Cloud;
-use crate::model::{self, ResourceType, nearest};
+use crate::model::{self, Catalogue, ResourceType, nearest};
 
 pub fn routes() -> OpenApiRouter<AppState> {
     OpenApiRouter::new().routes(routes!(list_types)).routes(routes!(get_type))
@@ -69,14 +68,15 @@ async fn get_type(
     _: Authenticated,
     Path(name): Path<String>,
 ) -> Result<Json<model::Json>, Problem> {
-    let catalogue = &state.catalogue;
-    if let Some(kind) = catalogue.resource(&name).or_else(|| catalogue.terraform_resource(&name)) {
-        return Ok(Json(json_schema::of_type(kind)));
-    }
-    let mut problem = Problem::not_found("type", &name);
-    let names = catalogue.types().iter().flat_map(|kind| kind.terraform.iter().copied().chain([kind.token]));
-    if let Some(nearest) = nearest(&name, names) {
-        problem.detail += &format!("; did you mean `{nearest}`?");
-    }
-    Err(problem)
+    let kind = find(&state.catalogue, &name).map_err(|reason| Problem::new(Code::NotFound, reason))?;
+    Ok(Json(json_schema::of_type(kind)))
+}
+
+/// The type with this Pulumi token or Terraform name, or else a message that suggests the nearest.
+pub(super) fn find<'a>(catalogue: &'a Catalogue, name: &str) -> Result<&'a ResourceType, String> {
+    catalogue.resource(name).or_else(|| catalogue.terraform_resource(name)).ok_or_else(|| {
+        let names = catalogue.types().iter().flat_map(|kind| kind.terraform.iter().copied().chain([kind.token]));
+        let hint = nearest(name, names).map(|nearest| format!("; did you mean `{nearest}`?"));
+        format!("there is no type `{name}`{}", hint.unwrap_or_default())
+    })
 }

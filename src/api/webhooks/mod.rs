@@ -4,22 +4,24 @@ mod deliveries;
 pub mod payloads;
 
 use axum::Json;
-use axum::extract::{FromRequestParts, State};
-use axum::http::request::Parts;
+use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use itertools::Itertools;
 use serde::Deserialize;
+use url::Url;
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::idempotency::Idempotency;
-use super::{Admin, AppState, Authorized, Code, JsonBody, Page, Paging, Path, Preconditions, Problem, check_name};
+use super::{
+    Admin, AppState, Authorized, JsonBody, Page, Paging, Path, Preconditions, Problem, check_name, check_preconditions,
+};
 use crate::model::event::EventKind;
 use crate::model::{self, Fault};
-use crate::store::webhooks::{Change, MOST_PER_PROJECT, Receiver, Refusal, Webhook};
-use crate::webhooks::new_secret;
+use crate::store::webhooks::{Change, MOST_PER_PROJECT, Receiver, Webhook};
+use crate::webhooks::{Settings, new_secret};
 
 const MOST_PATTERNS: usize = 50;
 
@@ -41,16 +43,25 @@ struct WebhookIn {
     events: Option<Vec<String>>,
 }
 
-impl FromRequestParts<AppState> for Change {
-    type Rejection = Problem;
-
-    async fn from_request_parts(parts: &mut Parts, state: &AppState) -> Result<Self, Problem> {
-        let Authorized::<Admin> { project, actor, .. } = Authorized::from_request_parts(parts, state).await?;
-        let Path((_project, name)) = Path::<(String, String)>::from_request_parts(parts, state).await?;
-        let Ok(preconditions) = Preconditions::from_request_parts(parts, state).await;
-        let Ok(Idempotency(key)) = Idempotency::from_request_parts(parts, state).await;
-        Ok(Self { project, name, actor, preconditions, key })
+impl WebhookIn {
+    /// Its URL and its patterns of events, or every fault in them.
+    fn check(self, settings: &Settings) -> Result<(Url, Vec<String>), Problem> {
+        let url = settings.check_url(&self.url).map_err(|reason| Fault::new(model::Path::default().key("url"), reason));
+        let events = self.events.unwrap_or_else(|| vec!["*".into()]);
+        match (url, faults_in(&events)) {
+            (Ok(url), faults) if faults.is_empty() => Ok((url, events.into_iter().unique().collect())),
+            (url, faults) => Err(Problem::invalid(url.err().into_iter().chain(faults).collect())),
+        }
     }
+}
+
+fn faults_in(patterns: &[String]) -> Vec<Fault> {
+    let path = model::Path::default().key("events");
+    if !(1..=MOST_PATTERNS).contains(&patterns.len()) {
+        return vec![Fault::new(path, format!("must list 1 to {MOST_PATTERNS} types; leave it out for every event"))];
+    }
+    let reasons = patterns.iter().map(|pattern| EventKind::matching(pattern).err());
+    reasons.enumerate().filter_map(|(index, reason)| Some(Fault::new(path.clone().index(index), reason?))).collect()
 }
 
 /// Create or change a webhook
@@ -63,32 +74,27 @@ impl FromRequestParts<AppState> for Change {
         (status = 201, description = "Created. This reply alone holds the secret.", body = Webhook, headers(("ETag" = String)))))]
 async fn put_webhook(
     State(state): State<AppState>,
-    change: Change,
+    access: Authorized<Admin>,
+    Path((_project, name)): Path<(String, String)>,
+    preconditions: Preconditions,
+    idempotency: Idempotency,
     JsonBody(body): JsonBody<WebhookIn>,
 ) -> Result<Response, Problem> {
-    check_name("webhook", &change.name)?;
-    let events = body.events.unwrap_or_else(|| vec!["*".into()]);
-    let url = match (state.webhooks.check_url(&body.url), faults_in(&events)) {
-        (Ok(url), faults) if faults.is_empty() => url,
-        (url, faults) => {
-            let in_url = url.err().map(|reason| Fault::new(model::Path::default().key("url"), reason));
-            return Err(Problem::invalid(in_url.into_iter().chain(faults).collect()));
-        }
+    check_name("webhook", &name)?;
+    let (url, events) = body.check(&state.webhooks)?;
+
+    let mut change = begin_change(&state, &access.project, &name).await?;
+    let before = change.etag_before();
+    check_preconditions(&preconditions, before.as_deref())?;
+    let Some(webhook) = change.put(Receiver { url, secret: new_secret() }, events).await? else {
+        return Err(Problem::fault(
+            model::Path::default(),
+            format!("a project has at most {MOST_PER_PROJECT} webhooks"),
+        ));
     };
-
-    let name = change.name.clone();
-    let receiver = Receiver { url, secret: new_secret() };
-    let written = state.store.put_webhook(change, receiver, events.into_iter().unique().collect()).await?;
-    Ok(reply(written.map_err(|refusal| refused(refusal, &name))?))
-}
-
-fn faults_in(patterns: &[String]) -> Vec<Fault> {
-    let path = model::Path::default().key("events");
-    if !(1..=MOST_PATTERNS).contains(&patterns.len()) {
-        return vec![Fault::new(path, format!("must list 1 to {MOST_PATTERNS} types; leave it out for every event"))];
-    }
-    let reasons = patterns.iter().map(|pattern| EventKind::matching(pattern).err());
-    reasons.enumerate().filter_map(|(index, reason)| Some(Fault::new(path.clone().index(index), reason?))).collect()
+    let status = if before.is_some() { StatusCode::OK } else { StatusCode::CREATED };
+    change.commit(idempotency.receipt(&access.actor, status, &webhook)).await?;
+    Ok(reply(status, webhook))
 }
 
 /// Read a webhook
@@ -100,7 +106,7 @@ async fn get_webhook(
     Path((_project, name)): Path<(String, String)>,
 ) -> Result<Response, Problem> {
     let webhook = state.store.webhook(&access.project, &name).await?;
-    webhook.map(reply).ok_or_else(|| refused(Refusal::Missing, &name))
+    Ok(reply(StatusCode::OK, webhook.ok_or_else(|| Problem::not_found("webhook", name))?))
 }
 
 /// List webhooks
@@ -120,27 +126,25 @@ async fn list_webhooks(
 /// Its deliveries go with it, sent or not.
 #[utoipa::path(delete, path = "/v1/projects/{project}/webhooks/{name}", tag = "webhooks",
     params(Preconditions, Idempotency), responses((status = 204, description = "Deleted")))]
-async fn delete_webhook(State(state): State<AppState>, change: Change) -> Result<StatusCode, Problem> {
-    let name = change.name.clone();
-    state.store.delete_webhook(change).await?.map_err(|refusal| refused(refusal, &name))?;
+async fn delete_webhook(
+    State(state): State<AppState>,
+    access: Authorized<Admin>,
+    Path((_project, name)): Path<(String, String)>,
+    preconditions: Preconditions,
+    idempotency: Idempotency,
+) -> Result<StatusCode, Problem> {
+    let mut change = begin_change(&state, &access.project, &name).await?;
+    let etag = change.etag_before().ok_or_else(|| Problem::not_found("webhook", &name))?;
+    check_preconditions(&preconditions, Some(&etag))?;
+    change.delete().await?;
+    change.commit(idempotency.receipt(&access.actor, StatusCode::NO_CONTENT, &())).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
-fn reply(webhook: Webhook) -> Response {
-    let status = if webhook.secret.is_some() { StatusCode::CREATED } else { StatusCode::OK };
-    (status, [(header::ETAG, webhook.etag())], Json(webhook)).into_response()
+async fn begin_change<'a>(state: &'a AppState, project: &'a str, name: &'a str) -> Result<Change<'a>, Problem> {
+    state.store.change_webhook(project, name).await?.ok_or_else(|| Problem::not_found("project", project))
 }
 
-fn refused(refusal: Refusal, name: &str) -> Problem {
-    match refusal {
-        Refusal::Missing => Problem::not_found("webhook", name),
-        Refusal::PreconditionFailed => Problem::new(
-            Code::PreconditionFailed,
-            format!("webhook `{name}` is not as the request's condition expects"),
-        ),
-        Refusal::TooMany => {
-            let message = format!("a project has at most {MOST_PER_PROJECT} webhooks");
-            Problem::invalid(vec![Fault::new(model::Path::default(), message)])
-        }
-    }
+fn reply(status: StatusCode, webhook: Webhook) -> Response {
+    (status, [(header::ETAG, webhook.etag())], Json(webhook)).into_response()
 }

@@ -5,13 +5,12 @@ use itertools::Itertools;
 use serde_json::json;
 use strum::VariantArray;
 
-use crate::api::types::reference;
+use crate::api::openapi::reference;
 use crate::model::Json;
 use crate::model::event::EventKind;
 
 /// Adds a webhook and a schema, such as `OperationEvent`, for each subject of events.
 pub fn describe(document: &mut Json) {
-    let header = |name: &str, description: &str| json!({"name": name, "in": "header", "required": true, "description": description, "schema": {"type": "string"}});
     let headers = [
         header("webhook-id", "The event's ID. It is the same in every attempt."),
         header("webhook-timestamp", "When this attempt was signed, in seconds since 1970."),
@@ -34,6 +33,10 @@ pub fn describe(document: &mut Json) {
             "responses": {"2XX": {"description": "Received. Any other answer, or none in 10 seconds, is retried."}},
         }});
     }
+}
+
+fn header(name: &str, description: &str) -> Json {
+    json!({"name": name, "in": "header", "required": true, "description": description, "schema": {"type": "string"}})
 }
 
 fn data(subject: &str) -> Json {

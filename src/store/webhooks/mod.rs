@@ -5,14 +5,12 @@ pub mod deliveries;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use sqlx::PgTransaction;
 use url::Url;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use super::events::NewEvent;
-use super::idempotency::Key;
-use super::{Store, StoreError};
-use crate::model::access::{Actor, Preconditions};
+use super::{Receipt, Store, StoreError};
 use crate::model::event::EventKind;
 
 /// Each event is copied for every webhook that wants it, so their number is bounded.
@@ -52,29 +50,7 @@ pub struct Receiver {
     pub secret: String,
 }
 
-/// A request to change the webhook of this name.
-pub struct Change {
-    pub project: String,
-    pub name: String,
-    pub actor: Actor,
-    pub preconditions: Preconditions,
-    pub key: Option<Key>,
-}
-
-impl Change {
-    fn event(&self, kind: EventKind) -> Option<NewEvent> {
-        let data = json!({"name": self.name});
-        Some(NewEvent { project: self.project.clone(), kind, actor: self.actor.clone(), data })
-    }
-}
-
-pub enum Refusal {
-    Missing,
-    PreconditionFailed,
-    TooMany,
-}
-
-#[derive(sqlx::FromRow)]
+#[derive(Clone, sqlx::FromRow)]
 struct Row {
     id: Uuid,
     name: String,
@@ -90,8 +66,8 @@ impl Row {
         query.bind(project).bind(name).fetch_optional(database).await
     }
 
-    fn open(self, store: &Store) -> Result<Webhook, StoreError> {
-        let Self { name, events, created_at, updated_at, .. } = self;
+    fn open(&self, store: &Store) -> Result<Webhook, StoreError> {
+        let Self { name, events, created_at, updated_at, .. } = self.clone();
         let Receiver { url, .. } = store.open(&self.sealed_receiver)?;
         Ok(Webhook { name, url, events, secret: None, created_at, updated_at })
     }
@@ -112,66 +88,86 @@ impl Store {
         let query = sqlx::query_as("select * from webhooks where project = $1 and name > $2 order by name limit $3");
         let rows: Vec<Row> =
             query.bind(project).bind(after.unwrap_or_default()).bind(most).fetch_all(self.pool()).await?;
-        rows.into_iter().map(|row| row.open(self)).collect()
+        rows.iter().map(|row| row.open(self)).collect()
     }
 
-    /// A webhook that exists keeps its secret. One that is created takes the receiver's, and returns it.
-    pub async fn put_webhook(
-        &self,
-        change: Change,
-        mut receiver: Receiver,
-        events: Vec<String>,
-    ) -> Result<Result<Webhook, Refusal>, StoreError> {
+    /// `None` when the project is gone.
+    pub async fn change_webhook<'a>(
+        &'a self,
+        project: &'a str,
+        name: &'a str,
+    ) -> Result<Option<Change<'a>>, StoreError> {
         // Earlier events are matched against the webhook as it was when they happened.
         self.publish_events().await?;
-        let Some(mut tx) = self.lock_project(&change.project).await? else { return Ok(Err(Refusal::Missing)) };
-        let current = Row::find(&mut *tx, &change.project, &change.name).await?;
-        if !change.preconditions.allow(current.as_ref().map(|row| etag(row.updated_at)).as_deref()) {
-            return Ok(Err(Refusal::PreconditionFailed));
-        }
+        let Some(mut tx) = self.lock_project(project).await? else { return Ok(None) };
+        let before = Row::find(&mut *tx, project, name).await?;
+        Ok(Some(Change { store: self, tx, project, name, before, event: None }))
+    }
+}
 
-        let (webhook, event, status) = if let Some(current) = current {
-            let Receiver { url, secret } = self.open(&current.sealed_receiver)?;
-            receiver.secret = secret;
-            if url == receiver.url && events == current.events {
-                (current.open(self)?, None, 200)
-            } else {
-                let update = sqlx::query_as(
-                    "update webhooks set events = $2, sealed_receiver = $3, updated_at = clock_timestamp()
-                     where id = $1 returning *",
-                );
-                let row: Row =
-                    update.bind(current.id).bind(events).bind(self.seal(&receiver)).fetch_one(&mut *tx).await?;
-                (row.open(self)?, change.event(EventKind::WebhookUpdated), 200)
-            }
-        } else {
-            let insert = sqlx::query_as::<_, Row>(
-                "insert into webhooks (id, project, name, events, sealed_receiver)
-                 select $1, $2, $3, $4, $5 where (select count(*) from webhooks where project = $2) < $6
-                 returning *",
-            );
-            let insert = insert.bind(Uuid::now_v7()).bind(&change.project).bind(&change.name).bind(events);
-            let Some(row) = insert.bind(self.seal(&receiver)).bind(MOST_PER_PROJECT).fetch_optional(&mut *tx).await?
-            else {
-                return Ok(Err(Refusal::TooMany));
-            };
-            let webhook = Webhook { secret: Some(receiver.secret), ..row.open(self)? };
-            (webhook, change.event(EventKind::WebhookCreated), 201)
-        };
-        self.commit_change(tx, event, change.key, status, &webhook).await?;
-        Ok(Ok(webhook))
+/// One write to the webhook of one name, which nobody else can change meanwhile. Dropping it changes nothing.
+pub struct Change<'a> {
+    store: &'a Store,
+    tx: PgTransaction<'static>,
+    project: &'a str,
+    name: &'a str,
+    before: Option<Row>,
+    event: Option<EventKind>,
+}
+
+impl Change<'_> {
+    /// `None` when there is no such webhook yet.
+    pub fn etag_before(&self) -> Option<String> {
+        self.before.as_ref().map(|row| etag(row.updated_at))
+    }
+
+    /// A webhook that exists keeps its secret. One that is created takes the receiver's, and returns it. `None` when
+    /// the project has no room for another.
+    pub async fn put(&mut self, receiver: Receiver, events: Vec<String>) -> Result<Option<Webhook>, StoreError> {
+        let Some(before) = &self.before else { return self.create(receiver, events).await };
+        let stored: Receiver = self.store.open(&before.sealed_receiver)?;
+        if stored.url == receiver.url && before.events == events {
+            return before.open(self.store).map(Some);
+        }
+        let sealed = self.store.seal(&Receiver { secret: stored.secret, ..receiver });
+        let update = sqlx::query_as(
+            "update webhooks set events = $2, sealed_receiver = $3, updated_at = clock_timestamp()
+             where id = $1 returning *",
+        );
+        let row: Row = update.bind(before.id).bind(events).bind(sealed).fetch_one(&mut *self.tx).await?;
+        self.event = Some(EventKind::WebhookUpdated);
+        row.open(self.store).map(Some)
+    }
+
+    async fn create(&mut self, receiver: Receiver, events: Vec<String>) -> Result<Option<Webhook>, StoreError> {
+        let inserted = sqlx::query_as::<_, Row>(
+            "insert into webhooks (id, project, name, events, sealed_receiver)
+             select $1, $2, $3, $4, $5 where (select count(*) from webhooks where project = $2) < $6
+             returning *",
+        )
+        .bind(Uuid::now_v7())
+        .bind(self.project)
+        .bind(self.name)
+        .bind(events)
+        .bind(self.store.seal(&receiver))
+        .bind(MOST_PER_PROJECT)
+        .fetch_optional(&mut *self.tx)
+        .await?;
+        let Some(row) = inserted else { return Ok(None) };
+        self.event = Some(EventKind::WebhookCreated);
+        Ok(Some(Webhook { secret: Some(receiver.secret), ..row.open(self.store)? }))
     }
 
     /// Its deliveries go with it, sent or not.
-    pub async fn delete_webhook(&self, change: Change) -> Result<Result<(), Refusal>, StoreError> {
-        let Some(mut tx) = self.lock_project(&change.project).await? else { return Ok(Err(Refusal::Missing)) };
-        let Some(current) = Row::find(&mut *tx, &change.project, &change.name).await? else {
-            return Ok(Err(Refusal::Missing));
-        };
-        if !change.preconditions.allow(Some(&etag(current.updated_at))) {
-            return Ok(Err(Refusal::PreconditionFailed));
-        }
-        sqlx::query("delete from webhooks where id = $1").bind(current.id).execute(&mut *tx).await?;
-        self.commit_change(tx, change.event(EventKind::WebhookDeleted), change.key, 204, &()).await.map(Ok)
+    pub async fn delete(&mut self) -> Result<(), StoreError> {
+        let Some(before) = &self.before else { return Ok(()) };
+        sqlx::query("delete from webhooks where id = $1").bind(before.id).execute(&mut *self.tx).await?;
+        self.event = Some(EventKind::WebhookDeleted);
+        Ok(())
+    }
+
+    pub async fn commit(self, receipt: Receipt) -> Result<(), StoreError> {
+        let event = self.event.map(|kind| (kind, json!({"name": self.name})));
+        self.store.commit_with_receipt(self.tx, self.project, event, receipt).await
     }
 }

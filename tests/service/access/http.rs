@@ -60,6 +60,36 @@ async fn every_kind_of_bad_request_gets_a_problem() {
 }
 
 #[tokio::test]
+async fn a_fault_in_any_json_body_names_its_field() {
+    let app = App::api_only().await;
+    app.put("stacks/main", super::one_group()).await.expect(202);
+    let faulty = [
+        (app.patch("stacks/main", json!({"driftPolicy": "fix"})), "driftPolicy"),
+        (app.patch("stacks/main", json!({"labels": {"team": 7}})), "labels.team"),
+        (app.post("stacks/main/rollback", json!({"revision": "first"})), "revision"),
+        (app.post("tokens", json!({"role": "boss", "name": "a"})), "role"),
+        (app.put("webhooks/portal", json!({"url": "http://127.0.0.1:1/", "events": [3]})), "events[0]"),
+        (app.put("connections/own", json!({"cloud": "aws"})), "cloud"),
+        (app.put("connections/own", json!({"cloud": "azure", "clientSecret": 7})), "clientSecret"),
+        (app.put("connections/own", json!({"cloud": "azure", "endpoints": {"login": 7}})), "endpoints.login"),
+    ];
+    for (call, path) in faulty {
+        assert_eq!(call.await.refused(422, "InvalidDocument")["errors"][0]["path"], path);
+    }
+}
+
+#[tokio::test]
+async fn a_misspelt_type_gets_the_nearest_name_in_a_path_and_in_a_filter() {
+    let app = App::api_only().await;
+    for path in ["/v1/types/azurerm_subnt", "resources?type=azurerm_subnt"] {
+        assert_eq!(
+            app.get(path).await.json["detail"],
+            "there is no type `azurerm_subnt`; did you mean `azurerm_subnet`?"
+        );
+    }
+}
+
+#[tokio::test]
 async fn an_unknown_query_parameter_is_refused_before_anything_is_done() {
     let app = App::api_only().await;
     let problem = app.delete("connections/azure?dryRun=true").await.refused(400, "InvalidRequest");

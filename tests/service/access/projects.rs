@@ -72,3 +72,15 @@ async fn only_an_admin_reveals_outputs() {
     app.as_role("operator").await.get("stacks/main?reveal=true").await.refused(403, "Forbidden");
     app.as_role("admin").await.get("stacks/main?reveal=true").await.expect(200);
 }
+
+#[tokio::test]
+async fn a_repeated_delete_gets_its_first_answer_and_spares_a_new_project_of_the_name() {
+    let app = App::api_only().await;
+    let delete = || app.delete("/v1/projects/default").header("idempotency-key", "once");
+    delete().await.expect(204);
+    delete().await.expect(204);
+
+    app.put("/v1/projects/default", json!({})).await.expect(201);
+    assert_eq!(delete().await.header("idempotent-replayed"), "true");
+    app.get("/v1/projects/default").await.expect(200);
+}

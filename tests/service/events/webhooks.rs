@@ -52,6 +52,7 @@ async fn the_secret_is_shown_once_and_survives_a_change() {
     emit(&app.store, &[ready("web")]).await;
     assert!(is_signed_with(&moved.next().await, &secret));
 
+    app.delete("webhooks/portal").header("if-match", r#""1""#).await.refused(412, "PreconditionFailed");
     app.delete("webhooks/portal").await.expect(204);
     app.get("webhooks/portal/deliveries").await.refused(404, "NotFound");
     app.delete("webhooks/portal").await.refused(404, "NotFound");

@@ -1,7 +1,7 @@
-//! Tokens from an OpenID Connect issuer.
+//! Tokens from an OpenID Connect issuer, verified with the keys that it publishes.
 
-use std::collections::BTreeMap;
-use std::str::FromStr;
+mod roles;
+
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -14,10 +14,11 @@ use serde::de::DeserializeOwned;
 use tokio::sync::Mutex;
 use url::{Host, Url};
 
+pub use roles::{Config, Grant};
+
 use super::{Caller, refusal, unauthenticated};
-use crate::api::{Code, Problem, check_name};
+use crate::api::{Code, Problem};
 use crate::model::Json;
-use crate::model::access::Role;
 
 /// Asymmetric only: with a symmetric one, the issuer's public key would serve as a signing secret.
 const ALGORITHMS: [Algorithm; 9] = {
@@ -29,78 +30,6 @@ const KEYS_LIFETIME: Duration = Duration::from_mins(5);
 /// Tokens with made-up key IDs must not turn into a flood of calls to the issuer.
 const FETCH_GAP: Duration = Duration::from_secs(2);
 const FETCH_TIMEOUT: Duration = Duration::from_secs(5);
-
-#[derive(Clone, Debug)]
-pub struct Config {
-    /// Exactly as it stands in the `iss` claim.
-    pub issuer: String,
-    pub audience: String,
-    /// The claim whose values grant roles: its name, or a dotted path.
-    pub roles_claim: String,
-    /// A value `PREFIXproject:role` grants that role.
-    pub role_prefix: Option<String>,
-    pub grants: Vec<Grant>,
-}
-
-/// What one value of the roles claim grants, written `VALUE=PROJECT:ROLE` or `VALUE=server-admin`.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Grant {
-    value: String,
-    /// `None` for the server admin.
-    role: Option<(String, Role)>,
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error("write a grant as VALUE=server-admin or VALUE=PROJECT:ROLE, where ROLE is viewer, operator or admin")]
-pub struct InvalidGrant;
-
-impl FromStr for Grant {
-    type Err = InvalidGrant;
-
-    fn from_str(text: &str) -> Result<Self, InvalidGrant> {
-        let (value, role) = match text.trim().rsplit_once('=').ok_or(InvalidGrant)? {
-            ("", _) => return Err(InvalidGrant),
-            (value, "server-admin") => (value, None),
-            (value, role) => (value, Some(project_role(role).ok_or(InvalidGrant)?)),
-        };
-        Ok(Self { value: value.to_owned(), role })
-    }
-}
-
-fn project_role(text: &str) -> Option<(String, Role)> {
-    let (project, role) = text.split_once(':')?;
-    check_name("project", project).ok()?;
-    Some((project.to_owned(), role.parse().ok()?))
-}
-
-impl Config {
-    fn caller(&self, claims: &Json) -> Result<Caller, Problem> {
-        let subject = claims["sub"].as_str().filter(|subject| !subject.is_empty() && !subject.contains('\0'));
-        let actor = format!("oidc:{}", subject.ok_or_else(|| unauthenticated("the token's `sub` is not usable"))?);
-        let mut caller = Caller { id: actor.clone(), actor, server_admin: false, roles: BTreeMap::new() };
-
-        // Some issuers use a URL as a claim's name, so a dot need not be a step.
-        let by_path = || self.roles_claim.split('.').fold(claims, |claims, step| &claims[step]);
-        let values: Vec<&str> = match claims.get(&self.roles_claim).unwrap_or_else(by_path) {
-            Json::Array(values) => values.iter().filter_map(Json::as_str).collect(),
-            Json::String(value) => vec![value],
-            _ => Vec::new(),
-        };
-        for value in values {
-            let listed = self.grants.iter().filter(|grant| grant.value == value).map(|grant| grant.role.clone());
-            let spelt = self.role_prefix.as_ref().and_then(|prefix| project_role(value.strip_prefix(prefix)?));
-            for granted in listed.chain(spelt.map(Some)) {
-                match granted {
-                    None => caller.server_admin = true,
-                    Some((project, role)) => {
-                        caller.roles.entry(project).and_modify(|held| *held = role.max(*held)).or_insert(role);
-                    }
-                }
-            }
-        }
-        Ok(caller)
-    }
-}
 
 struct Keys {
     /// With their IDs.
@@ -214,30 +143,7 @@ fn trusted_url(text: &str) -> anyhow::Result<Url> {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
-
-    fn caller(roles_claim: &str, claims: Json) -> Caller {
-        let grants = ["sre=server-admin", "cn=devs=shop:operator"].map(|grant| grant.parse().unwrap()).into();
-        let (issuer, audience, role_prefix) = (String::new(), String::new(), Some("fp:".into()));
-        Config { issuer, audience, roles_claim: roles_claim.into(), role_prefix, grants }.caller(&claims).unwrap()
-    }
-
-    #[test]
-    fn the_highest_granted_role_counts_and_other_values_grant_nothing() {
-        let values = json!(["cn=devs", "fp:shop:viewer", "fp:lab:Admin", "bank:admin", "fp:server-admin", 7]);
-        let caller = caller("roles", json!({"sub": "ann", "roles": values}));
-        assert_eq!(caller.roles, [("shop".into(), Role::Operator), ("lab".into(), Role::Admin)].into());
-        assert!(!caller.server_admin);
-    }
-
-    #[test]
-    fn the_roles_claim_may_be_nested_or_named_by_a_url() {
-        assert!(caller("realm.roles", json!({"sub": "ann", "realm": {"roles": ["sre"]}})).server_admin);
-        assert!(caller("https://a.example/r", json!({"sub": "ann", "https://a.example/r": "sre"})).server_admin);
-        assert!(!caller("realm.roles", json!({"sub": "ann", "realm": "sre"})).server_admin);
-    }
 
     #[test]
     fn keys_travel_over_https_or_loopback() {
