@@ -23,9 +23,9 @@ pub struct Args {
     /// Its role in the project: viewer, operator or admin.
     #[arg(long, requires = "project", default_value_t = Role::Admin, value_parser = role)]
     role: Role,
-    /// Events name the token's holder as token:NAME.
-    #[arg(long, default_value = "admin")]
-    name: String,
+    /// Events name the token's holder as token:NAME. By default it is the role.
+    #[arg(long)]
+    name: Option<String>,
     /// How long it lasts.
     #[arg(long, default_value = "90d", value_name = "TIME", value_parser = period)]
     expires_in: Duration,
@@ -44,7 +44,8 @@ fn role(text: &str) -> Result<Role, &'static str> {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    Token::check_name(&args.name).and(Token::check_lifetime(args.expires_in)).map_err(anyhow::Error::msg)?;
+    let name = args.name.unwrap_or_else(|| args.role.to_string());
+    Token::check_name(&name).and(Token::check_lifetime(args.expires_in)).map_err(anyhow::Error::msg)?;
     let store = args.database.connect(1).await?;
     let project = args.project.as_deref();
     let owner = project.map_or("the server admin".into(), |project| format!("project `{project}`"));
@@ -61,7 +62,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         ensure!(store.revoke_token(project, id, Receipt::by(ACTOR)).await?, "{owner} has no token {id}");
         return Ok(());
     }
-    let token = Token::new(args.project, args.name, args.role, args.expires_in, ACTOR.into());
+    let token = Token::new(args.project, name, args.role, args.expires_in, ACTOR.into());
     ensure!(store.create_token(&token, Receipt::by(ACTOR)).await?, "there is no {owner}");
     eprintln!("Created for {owner}: {}", describe(&token));
     print(auth::sign(&store, &token)?)

@@ -1,5 +1,6 @@
 //! Calls to one project of the HTTP API, repeated while a failure may pass.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use reqwest::header::{self, HeaderMap, HeaderValue};
@@ -24,7 +25,7 @@ pub struct Api {
     http: reqwest::Client,
     pub server: Url,
     pub project: String,
-    has_answered: std::sync::OnceLock<()>,
+    has_answered: AtomicBool,
 }
 
 /// A request that failed, and whether sending it again could help.
@@ -60,7 +61,7 @@ impl Api {
             http = http.tls_certs_only([]);
         }
         let http = http.build().map_err(anyhow::Error::from)?;
-        Ok(Self { http, server, project, has_answered: std::sync::OnceLock::new() })
+        Ok(Self { http, server, project, has_answered: AtomicBool::new(false) })
     }
 
     /// Each segment stays one segment, whatever it holds.
@@ -130,7 +131,7 @@ impl Api {
                 Err(Setback::Final(stop)) => return Err(stop),
                 Err(Setback::Passing(stop)) => stop,
             };
-            let patience = self.has_answered.get().map_or(FIRST_PATIENCE, |()| PATIENCE);
+            let patience = if self.has_answered.load(Ordering::Relaxed) { PATIENCE } else { FIRST_PATIENCE };
             if failing_since.get_or_insert_with(Instant::now).elapsed() >= patience {
                 return Err(stop);
             }
@@ -141,7 +142,7 @@ impl Api {
 
     async fn attempt(&self, request: RequestBuilder) -> Result<Response, Setback> {
         let response = request.send().await.map_err(|error| self.unreachable(error))?;
-        self.has_answered.get_or_init(|| ());
+        self.has_answered.store(true, Ordering::Relaxed);
         let status = response.status();
         if status.is_success() {
             return Ok(response);

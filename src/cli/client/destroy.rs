@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use reqwest::{Method, header};
 
 use super::stop::{Exit, Stop};
-use super::target::Target;
+use super::target::{Target, plain_name};
 use super::{Session, follow, server, show};
 use crate::model::stack::{Resource, Stack};
 
@@ -26,8 +26,7 @@ pub struct Args {
 
 pub async fn run(session: &Session, Args { path, stack, retain, manner }: Args) -> Result<Exit, Stop> {
     let Session { api, terminal } = session;
-    let named = path.to_str().filter(|_| !path.exists()).and_then(|text| server::name(text).ok());
-    let target = match (named, stack) {
+    let target = match (plain_name(&path).map(str::to_owned), stack) {
         (Some(named), Some(stack)) if named != stack => {
             let message = format!("two stacks are named: `{named}`, and `{stack}` by --stack or FLEETPLANE_STACK");
             return Err(Stop::new(Exit::Usage, message));

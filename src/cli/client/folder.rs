@@ -57,9 +57,8 @@ impl Folder {
         if !self.holds(name) {
             let message =
                 format!("{} is a link that is broken, or leads out of the folder or to state", path.display());
-            return Err(
-                Stop::new(Exit::Usage, message).advise("Nothing was sent. Put a copy of the file in its place.")
-            );
+            let stop = Stop::new(Exit::Usage, message);
+            return Err(stop.advise("Nothing was sent. Put a copy of the file in its place."));
         }
         SourceFile::read(path)
     }
@@ -67,6 +66,7 @@ impl Folder {
     /// Every file's path. A link that leads elsewhere is listed as a file, and is not followed.
     fn names(&self) -> Result<BTreeSet<String>, Stop> {
         let (mut names, mut seen) = (BTreeSet::new(), 0);
+        // Each folder comes with the real paths above it, so that a link to one of those is not walked for ever.
         let mut pending = vec![(String::new(), vec![self.real.clone()])];
         while let Some((prefix, ancestors)) = pending.pop() {
             let entries = match fs::read_dir(self.real.join(&prefix)) {
@@ -78,19 +78,19 @@ impl Folder {
                 seen += 1;
                 if seen > MOST_ENTRIES {
                     let message = format!("{} holds more than {MOST_ENTRIES} files", self.real.display());
-                    return Err(
-                        Stop::new(Exit::Usage, message).advise("Keep the configuration in a folder of its own.")
-                    );
+                    let stop = Stop::new(Exit::Usage, message);
+                    return Err(stop.advise("Keep the configuration in a folder of its own."));
                 }
                 let name = format!("{prefix}{}", entry.file_name().to_string_lossy());
-                let is_link = entry.file_type().is_ok_and(|kind| kind.is_symlink());
-                let path = entry.path();
                 if is_private(Path::new(&name)) {
                     continue;
-                } else if (is_link && !self.holds(&name)) || path.is_file() {
+                }
+                let leads_elsewhere = entry.file_type().is_ok_and(|kind| kind.is_symlink()) && !self.holds(&name);
+                if leads_elsewhere || entry.path().is_file() {
                     names.insert(name);
-                } else if let Some(real) =
-                    path.canonicalize().ok().filter(|real| real.is_dir() && !ancestors.contains(real))
+                } else if let Ok(real) = entry.path().canonicalize()
+                    && real.is_dir()
+                    && !ancestors.contains(&real)
                 {
                     pending.push((name + "/", [&ancestors[..], &[real]].concat()));
                 }

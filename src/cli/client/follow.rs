@@ -39,7 +39,9 @@ pub async fn start(session: &Session, stack: &str, request: impl Fn() -> Request
     session.terminal.advise_on_parting(Some(doubt.clone()));
     let started = session.api.start(request).await;
     session.terminal.advise_on_parting(None);
-    started.map_err(|stop| if stop.problem.is_none() { stop.advise(doubt) } else { stop })
+    // A server that fails, or loses its database, may have committed first.
+    let is_refusal = |stop: &Stop| stop.problem.as_ref().is_some_and(|problem| problem.status < 500);
+    started.map_err(|stop| if is_refusal(&stop) { stop } else { stop.advise(doubt) })
 }
 
 /// From here on, Ctrl-C tells how to come back to the operation.

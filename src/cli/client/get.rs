@@ -4,14 +4,14 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::stop::{Exit, Stop};
-use super::{Session, server, show};
+use super::{Session, show, target};
 use crate::model::stack::{Resource, Stack};
 use crate::model::{Instance, Json, SECRET};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A stack. Without one, all are listed.
-    #[arg(value_parser = server::name)]
+    /// A stack, or the file or folder that it is named after. Without one, all are listed.
+    #[arg(value_parser = target::name_or_path)]
     stack: Option<String>,
     /// One of its resources.
     resource: Option<String>,
@@ -42,11 +42,7 @@ pub async fn run(Session { api, terminal }: &Session, args: Args) -> Result<Exit
         (Some(name), None) => {
             let stack: Stack = api.get(&["stacks", name], &[("reveal", &args.reveal.to_string())]).await?;
             if let Some(output) = &args.output {
-                let value = output_of(&stack, output)?;
-                terminal.answer(value, || {
-                    terminal.raw(&value.as_str().map_or_else(|| value.to_string(), str::to_owned));
-                    Vec::new()
-                });
+                terminal.bare(output_of(&stack, output)?);
             } else {
                 let whole = WholeStack { stack, resources: api.list(&["stacks", name, "resources"], &[]).await? };
                 terminal.answer(&whole, || show::stack(&whole.stack, &whole.resources));

@@ -12,6 +12,7 @@ mod source;
 mod stop;
 mod target;
 mod terminal;
+mod tone;
 pub mod tour;
 mod watch;
 
@@ -35,7 +36,7 @@ pub enum Command {
     Get(With<get::Args>),
     /// Follow an operation, a stack's operations, or the project's events.
     Watch(With<watch::Args>),
-    /// Stop an operation. What is under way in the cloud is seen through and recorded.
+    /// Stop an operation, or a stack's. What is under way in the cloud is seen through and recorded.
     Cancel(With<watch::CancelArgs>),
     /// Print a completion script for a shell.
     Completions { shell: clap_complete::Shell },

@@ -8,6 +8,7 @@ use url::Url;
 
 use super::api::{Api, is_local};
 use super::stop::{Exit, Stop};
+use crate::api::name::check_name;
 use crate::cli::dev::{self, Info};
 
 #[derive(clap::Args)]
@@ -29,7 +30,7 @@ pub struct Flags {
 
 /// Parses a project's or stack's name.
 pub fn name(text: &str) -> Result<String, String> {
-    crate::api::check_name("stack or project", text).map(|()| text.to_owned()).map_err(|problem| problem.detail)
+    check_name("stack or project", text).map(|()| text.to_owned()).map_err(|problem| problem.detail)
 }
 
 impl Flags {
@@ -41,10 +42,9 @@ impl Flags {
             (Some(url), _) => parse_url(&url)?,
             (None, Some((url, _))) if is_local(url) => url.clone(),
             (None, _) => {
-                let advice = "Start one with `fleetplane dev`, or set FLEETPLANE_URL and FLEETPLANE_TOKEN.";
-                return Err(
-                    Stop::new(Exit::Usage, "no server is named, and no `fleetplane dev` runs here").advise(advice)
-                );
+                let place = self.data_dir.map_or("here".into(), |folder| format!("on {}", folder.display()));
+                let stop = Stop::new(Exit::Usage, format!("no server is named, and no `fleetplane dev` runs {place}"));
+                return Err(stop.advise("Start one with `fleetplane dev`, or set FLEETPLANE_URL and FLEETPLANE_TOKEN."));
             }
         };
         // A `dev`'s token is for that `dev` alone.

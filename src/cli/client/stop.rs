@@ -4,7 +4,8 @@ use serde_json::json;
 
 use super::show;
 use super::source::Source;
-use super::terminal::{Terminal, Tone};
+use super::terminal::Terminal;
+use super::tone::Tone;
 use crate::api::{Code, Problem};
 
 /// The exit codes, which scripts rely on.
@@ -25,7 +26,7 @@ impl Exit {
 Exit codes:
     0  Done
     1  The operation failed or was cancelled, or what was named does not exist
-    2  The command line is wrong
+    2  The command line is wrong, or a file cannot be read
     3  The document is not valid
     4  Nothing was changed: no consent, a protected resource, or the stack changed meanwhile
     5  The server cannot be reached, or refuses the token

@@ -13,11 +13,11 @@ use serde_json::json;
 use super::api::Api;
 use super::stop::{Exit, Stop};
 use crate::api::Code;
+use crate::api::name::{LONGEST_NAME, is_name, is_name_character};
 use crate::model::stack::Stack;
 
 const LABEL: &str = "applied-from";
 const LONGEST_LABEL: usize = 255;
-const LONGEST_NAME: usize = 63;
 /// File names that say nothing, and leave the naming to their folder.
 const GENERIC: [&str; 2] = ["main", "pulumi"];
 
@@ -45,9 +45,7 @@ impl Target {
             Stop::new(Exit::Usage, format!("no stack can be named after {}", full.display()))
                 .advise("Pass --stack NAME.")
         })?;
-        let origin = full.to_string_lossy();
-        let origin = &origin[origin.ceil_char_boundary(origin.len().saturating_sub(LONGEST_LABEL))..];
-        let origin = (natural.as_ref() == Some(&stack)).then(|| origin.to_owned());
+        let origin = (natural.as_ref() == Some(&stack)).then(|| label_for(full));
         Ok(Self { stack, origin, is_chosen: chosen.is_some() })
     }
 
@@ -79,9 +77,28 @@ impl Target {
     }
 }
 
+/// As much of the path's end as a label holds.
+fn label_for(path: &Path) -> String {
+    let text = path.to_string_lossy();
+    text[text.ceil_char_boundary(text.len().saturating_sub(LONGEST_LABEL))..].to_owned()
+}
+
+/// The name that an argument gives outright, unless a file or folder has it.
+pub fn plain_name(argument: &Path) -> Option<&str> {
+    argument.to_str().filter(|text| is_name(text) && !argument.exists())
+}
+
+/// Parses a stack's name, or the path that it is named after.
+pub fn name_or_path(argument: &str) -> Result<String, String> {
+    match plain_name(Path::new(argument)) {
+        Some(name) => Ok(name.to_owned()),
+        None => Target::new(Path::new(argument), None).map(|target| target.stack).map_err(|stop| stop.to_string()),
+    }
+}
+
 fn stack_name(file_name: Option<&OsStr>) -> Option<String> {
     let file_name = file_name?.to_string_lossy();
-    let words = file_name.split(|letter: char| !letter.is_ascii_alphanumeric() && !"._-".contains(letter));
+    let words = file_name.split(|letter| !is_name_character(letter));
     let mut name = words.filter(|word| !word.is_empty()).join("-").trim_start_matches(['.', '_', '-']).to_owned();
     name.truncate(LONGEST_NAME);
     (!name.is_empty()).then_some(name)

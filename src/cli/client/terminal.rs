@@ -1,72 +1,16 @@
 //! The user's terminal, or the pipes that stand in for it.
-//!
-//! Names and messages come from documents and clouds. Each passes through [`Tone::paint`], which disarms control
-//! characters, so the only escape sequences in a line are this module's own.
 
 use std::borrow::Cow;
-use std::fmt::{Display, Write as _};
 use std::io::{self, IsTerminal, Write};
 use std::sync::Arc;
 
-use console::{Style, Term};
+use console::Term;
 use parking_lot::Mutex;
 use serde::Serialize;
 
 use super::stop::{Exit, Stop};
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Tone {
-    Plain,
-    Faint,
-    Good,
-    Caution,
-    Bad,
-    Accent,
-}
-
-impl Tone {
-    pub fn paint(self, text: impl Display) -> String {
-        self.style().apply_to(disarmed(&text.to_string())).to_string()
-    }
-
-    pub fn bold(self, text: impl Display) -> String {
-        self.style().bold().apply_to(disarmed(&text.to_string())).to_string()
-    }
-
-    /// Always coloured: each stream strips what it does not want.
-    fn style(self) -> Style {
-        let style = Style::new().force_styling(true);
-        match self {
-            Self::Plain => style,
-            Self::Faint => style.dim(),
-            Self::Good => style.green(),
-            Self::Caution => style.yellow(),
-            Self::Bad => style.red(),
-            Self::Accent => style.cyan(),
-        }
-    }
-}
-
-/// Spells out, as JSON does, the characters that move the cursor or reorder text.
-fn disarmed(text: &str) -> Cow<'_, str> {
-    let is_active = |letter: char| {
-        letter.is_control()
-            || matches!(letter, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    if !text.contains(is_active) {
-        return text.into();
-    }
-    let mut safe = String::with_capacity(text.len());
-    for letter in text.chars() {
-        let _ = match letter {
-            '\n' => safe.write_str("\\n"),
-            '\t' => safe.write_str("\\t"),
-            _ if is_active(letter) => write!(safe, "\\u{:04x}", u32::from(letter)),
-            _ => safe.write_char(letter),
-        };
-    }
-    safe.into()
-}
+use super::tone::{Tone, disarmed};
+use crate::model::Json;
 
 #[derive(Clone)]
 pub struct Terminal {
@@ -115,11 +59,15 @@ impl Terminal {
         }
     }
 
-    /// Prints text for a script to use: exactly, unless a terminal would act on it.
-    pub fn raw(&self, text: &str) {
-        match io::stdout().is_terminal() {
-            true => self.say(&text.lines().map(|line| Tone::Plain.paint(line)).collect::<Vec<_>>()),
-            false => self.write(io::stdout(), true, &[text.to_owned()]),
+    /// Prints a value for a script to use. Text has no quotes, and is exact unless a terminal would act on it.
+    pub fn bare(&self, value: &Json) {
+        match value.as_str() {
+            _ if self.json => self.json(value),
+            None => self.say(&[Tone::Plain.paint(value)]),
+            Some(text) if io::stdout().is_terminal() => {
+                self.say(&text.lines().map(|line| Tone::Plain.paint(line)).collect::<Vec<_>>());
+            }
+            Some(text) => self.write(io::stdout(), true, &[text.to_owned()]),
         }
     }
 
@@ -164,38 +112,5 @@ impl Terminal {
 
     pub fn parting_advice(&self) -> Option<String> {
         self.parting_advice.lock().clone()
-    }
-}
-
-/// Makes `text` one word for a shell.
-pub fn shell_word(text: &str) -> String {
-    if !text.is_empty() && text.chars().all(|letter| letter.is_ascii_alphanumeric() || "@%+=:,./_-".contains(letter)) {
-        return text.to_owned();
-    }
-    format!("'{}'", text.replace('\'', r"'\''"))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn disarmed_json_is_harmless_and_means_the_same() {
-        let text = "a\u{1b}[2J\u{9b}\u{7f}\r\n\u{202e}é";
-        let json = disarmed(&serde_json::to_string(text).unwrap()).into_owned();
-        assert_eq!(json, r#""a\u001b[2J\u009b\u007f\r\n\u202eé""#);
-        assert_eq!(serde_json::from_str::<String>(&json).unwrap(), text);
-        assert_eq!(Tone::Plain.paint(text), r"a\u001b[2J\u009b\u007f\u000d\n\u202eé");
-    }
-
-    #[test]
-    fn a_shell_reads_a_word_back_as_it_was() {
-        for text in ["plain/path", "", "it's $HOME `id` \"x\" *", "a?b=c&d"] {
-            let script = format!("printf %s {}", shell_word(text));
-            assert_eq!(
-                std::process::Command::new("sh").args(["-c", &script]).output().unwrap().stdout,
-                text.as_bytes()
-            );
-        }
     }
 }

@@ -9,7 +9,8 @@ use super::apply::{Proposal, Review};
 use super::follow::Manner;
 use super::source::Variables;
 use super::stop::Stop;
-use super::terminal::{Terminal, Tone, shell_word};
+use super::terminal::Terminal;
+use super::tone::Tone;
 use super::{Session, server};
 use crate::cli::dev::{Info, seed};
 use crate::model::stack::{Resource, Stack};
@@ -73,4 +74,28 @@ async fn suggestions(api: &Api, name: &str, header_file: &Path) -> Result<Vec<St
     }
     suggest("What has happened lately", &["events"], "?order=desc&limit=3", "");
     Ok(lines)
+}
+
+/// Makes `text` one word for a shell.
+fn shell_word(text: &str) -> String {
+    if !text.is_empty() && text.chars().all(|letter| letter.is_ascii_alphanumeric() || "@%+=:,./_-".contains(letter)) {
+        return text.to_owned();
+    }
+    format!("'{}'", text.replace('\'', r"'\''"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_shell_reads_a_word_back_as_it_was() {
+        for text in ["plain/path", "", "it's $HOME `id` \"x\" *", "a?b=c&d"] {
+            let script = format!("printf %s {}", shell_word(text));
+            assert_eq!(
+                std::process::Command::new("sh").args(["-c", &script]).output().unwrap().stdout,
+                text.as_bytes()
+            );
+        }
+    }
 }

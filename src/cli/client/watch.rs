@@ -8,10 +8,11 @@ use reqwest::{Method, header};
 use sse_stream::SseByteStream;
 use uuid::Uuid;
 
+use super::api::Api;
 use super::follow::{self, Manner};
 use super::stop::{Exit, Stop};
-use super::{Session, server, show};
-use crate::api::Page;
+use super::{Session, show, target};
+use crate::api::{Code, Page};
 use crate::model::event::Event;
 use crate::model::operation::Operation;
 
@@ -22,8 +23,8 @@ const LONGEST_SILENCE: Duration = Duration::from_secs(45);
 #[derive(clap::Args)]
 pub struct Args {
     /// An operation's ID, or a stack, whose running or last operation is meant. Without either, stream events.
-    #[arg(value_name = "OPERATION|STACK", value_parser = server::name)]
-    subject: Option<String>,
+    #[arg(value_name = "OPERATION|STACK", value_parser = Subject::parse)]
+    subject: Option<Subject>,
     /// Stream the events of that stack or operation until interrupted.
     #[arg(long)]
     events: bool,
@@ -31,30 +32,69 @@ pub struct Args {
 
 #[derive(clap::Args)]
 pub struct CancelArgs {
-    /// The operation's ID, as `apply` and `watch` show it.
-    operation: Uuid,
+    /// An operation's ID, or a stack, all of whose running operations are meant.
+    #[arg(value_name = "OPERATION|STACK", value_parser = Subject::parse)]
+    subject: Subject,
 }
 
-pub async fn run(session: &Session, Args { subject, events }: Args) -> Result<Exit, Stop> {
-    let Some(subject) = subject else { return stream_events(session, &[]).await };
-    match (subject.parse::<Uuid>(), events) {
-        (Ok(_), true) => stream_events(session, &[("operation", &subject)]).await,
-        (Err(_), true) => stream_events(session, &[("stack", &subject)]).await,
-        (Ok(id), false) => follow_operation(session, id).await,
-        (Err(_), false) => follow_stack(session, &subject).await,
+#[derive(Clone)]
+enum Subject {
+    Operation(Uuid),
+    Stack(String),
+}
+
+impl Subject {
+    fn parse(argument: &str) -> Result<Self, String> {
+        argument.parse().map(Self::Operation).or_else(|_| target::name_or_path(argument).map(Self::Stack))
     }
 }
 
-pub async fn cancel(session: &Session, CancelArgs { operation }: CancelArgs) -> Result<Exit, Stop> {
-    let request = || session.api.request(Method::POST, &["operations", &operation.to_string(), "cancel"]);
-    session.api.start(request).await?;
-    // It is the cancelling that has succeeded, however the operation ends.
-    follow_operation(session, operation).await.map(|_| Exit::Done)
+pub async fn run(session: &Session, Args { subject, events }: Args) -> Result<Exit, Stop> {
+    match subject {
+        None => stream_events(session, &[]).await,
+        Some(Subject::Operation(id)) if events => stream_events(session, &[("operation", &id.to_string())]).await,
+        Some(Subject::Stack(stack)) if events => stream_events(session, &[("stack", &stack)]).await,
+        Some(Subject::Operation(id)) => follow_operation(session, id).await,
+        Some(Subject::Stack(stack)) => follow_stack(session, &stack).await,
+    }
+}
+
+pub async fn cancel(session: &Session, CancelArgs { subject }: CancelArgs) -> Result<Exit, Stop> {
+    let api = &session.api;
+    let request = |id: Uuid| api.request(Method::POST, &["operations", &id.to_string(), "cancel"]);
+    let cancelled = match subject {
+        Subject::Operation(id) => vec![api.start(|| request(id)).await?.id],
+        Subject::Stack(stack) => {
+            let running = running_on(api, &stack).await?;
+            if running.is_empty() {
+                return Err(Stop::new(Exit::Failed, format!("no operation is running on a stack `{stack}`")));
+            }
+            // Newest first, so that none starts the steps that were waiting for an older one.
+            for id in running.iter().rev() {
+                match api.start(|| request(*id)).await {
+                    Err(stop) if stop.code() != Some(Code::NotCancellable) => return Err(stop),
+                    _ => {}
+                }
+            }
+            running
+        }
+    };
+    for id in cancelled {
+        follow_operation(session, id).await?;
+    }
+    // It is the cancelling that has succeeded, however the operations end.
+    Ok(Exit::Done)
+}
+
+/// Oldest first.
+async fn running_on(api: &Api, stack: &str) -> Result<Vec<Uuid>, Stop> {
+    let operations: Vec<Operation> = api.list(&["operations"], &[("stack", stack), ("active", "true")]).await?;
+    Ok(operations.iter().rev().map(|operation| operation.id).collect())
 }
 
 async fn follow_operation(session: &Session, id: Uuid) -> Result<Exit, Stop> {
     let operation: Operation = session.api.get(&["operations", &id.to_string()], &[]).await?;
-    let title = format!("Operation {id}: {}", operation.kind);
+    let title = format!("Operation {id}, to {}", operation.kind);
     session.terminal.say(&[show::heading(&title, &operation.stack, &session.api), String::new()]);
     follow::to_the_end(session, operation, &Manner::default(), HashSet::new()).await
 }
@@ -62,16 +102,15 @@ async fn follow_operation(session: &Session, id: Uuid) -> Result<Exit, Stop> {
 /// Follows those that are running, oldest first, or else shows the last.
 async fn follow_stack(session: &Session, stack: &str) -> Result<Exit, Stop> {
     let api = &session.api;
-    let mut operations: Vec<Operation> = api.list(&["operations"], &[("stack", stack), ("active", "true")]).await?;
+    let mut operations = running_on(api, stack).await?;
     if operations.is_empty() {
-        operations = api.get::<Page<_>>(&["operations"], &[("stack", stack), ("limit", "1")]).await?.items;
-    }
-    if operations.is_empty() {
-        return Err(Stop::new(Exit::Failed, format!("there is no operation on a stack `{stack}`")));
+        let newest: Page<Operation> = api.get(&["operations"], &[("stack", stack), ("limit", "1")]).await?;
+        let none = || Stop::new(Exit::Failed, format!("there is no operation on a stack `{stack}`"));
+        operations.push(newest.items.first().ok_or_else(none)?.id);
     }
     let mut exit = Exit::Done;
-    for operation in operations.iter().rev() {
-        if follow_operation(session, operation.id).await? != Exit::Done {
+    for id in operations {
+        if follow_operation(session, id).await? != Exit::Done {
             exit = Exit::Failed;
         }
     }

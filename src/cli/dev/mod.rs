@@ -7,13 +7,14 @@ pub mod seed;
 
 use std::collections::BTreeMap;
 use std::fs::{self, DirBuilder, File, TryLockError};
-use std::io::IsTerminal;
+use std::io::{self, IsTerminal};
 use std::net::{Ipv4Addr, SocketAddr};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, anyhow, bail};
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
@@ -23,6 +24,7 @@ use super::telemetry::Telemetry;
 use super::{flags, print};
 use crate::sandbox::{self, Sandbox};
 use crate::store::Store;
+use crate::webhooks;
 use postgres::Postgres;
 
 pub const DATA_DIR: &str = ".fleetplane";
@@ -31,7 +33,6 @@ pub const INFO_FILE: &str = "dev.json";
 const HEADER_FILE: &str = "authorization";
 /// Written once the database's connections point at this URL.
 const SANDBOX_URL_FILE: &str = "sandbox-url";
-const LOOPBACK_RANGES: &str = "127.0.0.0/8,::1/128";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -133,21 +134,21 @@ async fn serve(
     files::write_private(&url_file, &sandbox.url())?;
 
     let token = seed::admin_token(&store).await?;
-    let server = Server::start(store.clone(), config)?;
-    let env =
-        [("DATABASE_URL", &*database_url), ("FLEETPLANE_KEY", &key), ("FLEETPLANE_WEBHOOK_ALLOW", LOOPBACK_RANGES)];
+    let server = Server::start(store.clone(), config).map_err(suggest_another_port)?;
+    let allowed = webhooks::LOOPBACK.iter().join(",");
+    let env = [("DATABASE_URL", database_url), ("FLEETPLANE_KEY", key), ("FLEETPLANE_WEBHOOK_ALLOW", allowed)];
     let info = Info {
         url: server.url().to_owned(),
         token,
         sandbox_url: sandbox.url(),
         ca_file: sandbox.ca_file().to_owned(),
-        env: env.map(|(name, value)| (name.to_owned(), value.to_owned())).into(),
+        env: env.map(|(name, value)| (name.to_owned(), value)).into(),
     };
     let (info_file, header_file) = (data_dir.join(INFO_FILE), data_dir.join(HEADER_FILE));
     files::write_private(&header_file, &format!("Authorization: Bearer {}\n", info.token))?;
     files::write_private(&info_file, &(serde_json::to_string_pretty(&info)? + "\n"))?;
     // Output that is not a terminal may be a log, which is no place for a token. A tour ends with its own link.
-    greet(&info, &info_file, tour.is_none() && std::io::stdout().is_terminal())?;
+    greet(&info, &info_file, tour.is_none() && io::stdout().is_terminal())?;
 
     let touring = async {
         if let Some(tour) = tour {
@@ -160,6 +161,14 @@ async fn serve(
     // Connections that Postgres cuts as it stops would be logged as failures.
     let _ = tokio::time::timeout(Duration::from_millis(500), store.pool().close()).await;
     outcome
+}
+
+/// The default port is a popular one.
+fn suggest_another_port(error: anyhow::Error) -> anyhow::Error {
+    match error.downcast_ref::<io::Error>().map(io::Error::kind) {
+        Some(io::ErrorKind::AddrInUse) => anyhow!("{error:#}; `--listen 127.0.0.1:0` picks a free port"),
+        _ => error,
+    }
 }
 
 fn greet(Info { url, token, sandbox_url, .. }: &Info, info_file: &Path, signs_in: bool) -> anyhow::Result<()> {

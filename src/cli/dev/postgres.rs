@@ -16,6 +16,9 @@ use super::{binaries, files};
 
 /// Runs its arguments with our folder as descriptor 9, and interrupts them when standard input ends. That is a pipe
 /// from us, which the kernel closes however we die.
+///
+/// The shell moves the pipe to descriptor 8 and the folder, handed over as standard output, to 9. It leaves a subshell
+/// waiting on the pipe, and then becomes the program.
 const LEASH: &str = r#"exec 8<&0 9<&1 0</dev/null 1>&2; (read -r _ <&8; kill -s INT 0) 9<&- & exec "$@" 8<&-"#;
 
 const POLL: Duration = Duration::from_millis(10);
@@ -123,8 +126,9 @@ impl Cluster {
     /// A file in the folder, as Postgres should name it. Another user may be unable to walk the real path, as under
     /// a 0700 home, but can always start from a descriptor that it was handed.
     fn path_for_postgres(&self, name: &str) -> PathBuf {
-        if self.user.is_some() && cfg!(target_os = "linux") { Path::new("/proc/self/fd/9") } else { &self.folder }
-            .join(name)
+        let is_handed = self.user.is_some() && cfg!(target_os = "linux");
+        let folder = if is_handed { Path::new("/proc/self/fd/9") } else { &self.folder };
+        folder.join(name)
     }
 
     /// Builds the data apart and renames it, so that an interrupted start leaves nothing half made.

@@ -40,6 +40,17 @@ async fn watch_streams_events_and_recalls_the_last_operation() {
 }
 
 #[tokio::test]
+async fn the_path_that_was_applied_names_its_stack_to_get_and_watch() {
+    let user = User::start().await;
+    user.write("infra/fleet.json", groups(&["one"]));
+    user.run("apply infra/fleet.json").await.exits(0);
+
+    assert_eq!(user.run("get infra/fleet.json --json").await.json(0)["name"], "fleet");
+    user.run("watch infra/fleet.json").await.says(0, &["one  created"]);
+    user.run("get infra/absent.json").await.says(2, &["cannot read infra/absent.json"]);
+}
+
+#[tokio::test]
 async fn completions_know_the_commands_and_their_flags() {
     for shell in ["bash", "zsh", "fish"] {
         super::run(crate::commands::fleetplane(&["completions", shell])).await.says(0, &["destroy", "var-file"]);

@@ -23,7 +23,7 @@ async fn a_fault_is_shown_at_its_line() {
     assert_eq!(user.run("plan sub/Fleet.YML --json").await.json(3)["errors"][0]["line"], 4);
 
     user.write("broken.json", "{\n  \"resources\": ]");
-    user.run("plan broken.json").await.says(3, &["broken.json:2:"]);
+    user.run("plan broken.json").await.says(3, &["error: broken.json: is not JSON", "broken.json:2:"]);
     user.run("plan missing.yaml").await.says(2, &["cannot read missing.yaml"]);
     user.write("huge.yaml", " ".repeat(9 << 20));
     user.run("plan huge.yaml").await.says(3, &["8 MiB"]);
@@ -44,6 +44,21 @@ async fn a_clouds_error_is_shown_with_its_control_characters_disarmed() {
         assert!(!(ran.out + &ran.err).contains(['\u{1b}', '\u{9b}']));
     }
     user.run("apply fleet.json").await.exits(0);
+}
+
+#[tokio::test]
+async fn cancelling_a_stack_stops_all_of_its_operations() {
+    let user = User::of(App::api_only().await);
+    user.write("fleet.json", groups(&["one"]));
+    user.run("apply fleet.json --no-wait").await.exits(0);
+    user.app.put("stacks/fleet/resources/two", &groups(&["two"])["resources"]["two"]).await.expect(202);
+    user.app.put("stacks/other", groups(&["three"])).await.expect(202);
+
+    assert_eq!(user.run("cancel fleet.json").await.exits(0).matches("Cancelled").count(), 2);
+
+    let active = user.app.list("operations?active=true").await;
+    assert_eq!(active.iter().map(|operation| &operation["stack"]).collect::<Vec<_>>(), ["other"]);
+    user.run("cancel fleet").await.says(1, &["no operation is running"]);
 }
 
 #[tokio::test]
@@ -120,4 +135,21 @@ async fn a_devs_token_goes_to_that_dev_alone() {
     bare("get --token wrong").await.exits(5);
     other.stop().await;
     bare(&format!("get --url {url} --token any")).await.says(5, &["cannot reach"]);
+}
+
+#[tokio::test]
+async fn destroy_marks_what_is_protected() {
+    let user = User::start().await;
+    let mut document = groups(&["kept", "other"]);
+    document["resources"]["kept"]["options"] = json!({"protect": true});
+    user.app.apply("fleet", document).await;
+    user.run("destroy fleet --yes").await.says(4, &["! protected  kept", "- delete     other"]);
+}
+
+#[tokio::test]
+async fn a_data_folder_with_no_dev_is_named() {
+    let home = tempfile::tempdir().unwrap();
+    let mut get = crate::commands::fleetplane(&["get", "--data-dir", "elsewhere"]);
+    get.current_dir(&home);
+    run(get).await.says(2, &["no `fleetplane dev` runs on elsewhere"]);
 }

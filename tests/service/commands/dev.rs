@@ -105,3 +105,11 @@ async fn dev_restarts_a_postgres_that_was_killed() {
     until("an answer", async || client.put("/v1/projects/later", json!({})).await.status < 300).await;
     assert!(process.signal(Signal::SIGTERM).await.success());
 }
+
+#[tokio::test]
+async fn a_port_in_use_gets_advice_and_leaves_nothing_running() {
+    let (home, taken) = (home(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let mut dev = fleetplane(&["dev", "--listen", &taken.local_addr().unwrap().to_string()]);
+    assert!(refusal(dev.current_dir(&home)).await.contains("`--listen 127.0.0.1:0` picks a free port"));
+    assert!(!postgres_runs(home.path()));
+}

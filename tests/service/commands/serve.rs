@@ -75,6 +75,7 @@ async fn the_token_command_creates_lists_and_revokes() {
     let token = |arguments: &[&str]| on(&app.database.url, KEY, &[&["token"], arguments].concat());
     let viewer = app.with_token(&printed(&mut token(&["--project", "default", "--role", "viewer"])));
     viewer.get("tokens").await.refused(403, "Forbidden");
+    assert_eq!(app.list("tokens").await[0]["name"], "viewer");
     assert!(refusal(&mut token(&["--project", "nope"])).await.contains("there is no project `nope`"));
     // Without its project, a viewer's token would be a server admin's.
     assert!(refusal(&mut token(&["--role", "viewer"])).await.contains("--project"));

@@ -15,7 +15,7 @@ pub use self::progress::Progress;
 pub use self::status::{event, instances, resource, stack, stacks};
 pub use self::values::section;
 use super::api::Api;
-use super::terminal::Tone;
+use super::tone::Tone;
 use crate::model::operation::Failure;
 
 /// One long cell must not push every other row across the screen.

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use itertools::Itertools;
 
 use super::{columns, count, values, warning};
-use crate::cli::client::terminal::Tone;
+use crate::cli::client::tone::Tone;
 use crate::model::operation::Action;
 use crate::model::stack::{Change, Plan, Resource};
 
@@ -81,8 +81,11 @@ fn details(change: &Change) -> impl Iterator<Item = String> {
 /// The resources that go with a stack.
 pub fn doomed(resources: &[Resource], spared: &HashSet<&str>) -> Vec<String> {
     let row = |resource: &Resource| {
-        let fate =
-            if spared.contains(&*resource.name) { Tone::Caution.bold("- forget") } else { Tone::Bad.bold("- delete") };
+        let fate = match spared.contains(&*resource.name) {
+            _ if resource.options["protect"] == true => Tone::Accent.bold("! protected"),
+            true => Tone::Caution.bold("- forget"),
+            false => Tone::Bad.bold("- delete"),
+        };
         let machines = resource.status.capacity.map(|capacity| count(capacity.actual as usize, "machine"));
         [fate, Tone::Plain.bold(&resource.name), Tone::Faint.paint(&resource.kind), machines.unwrap_or_default()]
     };

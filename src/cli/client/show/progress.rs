@@ -4,12 +4,13 @@ use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
-use console::Term;
+use console::{Term, truncate_str};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use itertools::Itertools;
 
 use super::{failure, padded, width};
-use crate::cli::client::terminal::{Terminal, Tone};
+use crate::cli::client::terminal::Terminal;
+use crate::cli::client::tone::Tone;
 use crate::model::operation::{Action, Counts, Failure, Operation, OperationKind, OperationState, Step, StepState};
 
 /// The running steps that are listed on a screen.
@@ -40,12 +41,26 @@ impl<'a> Progress<'a> {
     }
 
     pub fn show(&mut self, operation: &Operation) {
-        // A step with no action only looks at the cloud, which is worth a line only if it goes wrong.
-        let is_notable = |step: &&Step| step.action != Action::None || step.error.is_some();
-        let steps = operation.steps.iter().flatten().filter(is_notable).collect_vec();
+        let steps = notable_steps(operation).collect_vec();
         let names = steps.iter().map(|step| Tone::Plain.paint(&step.resource)).collect_vec();
         let name_width = width(names.iter());
+        let news = self.news(&steps, name_width);
 
+        let Some((term, bar)) = &self.screen else { return self.terminal.say(&news) };
+        let columns = usize::from(term.size().1);
+        let under_way = self.under_way(&steps, name_width);
+        let live: String = under_way.iter().map(|line| format!("{}\n", truncate_str(line, columns, "…"))).collect();
+        let Counts { total, pending, running, .. } = operation.counts;
+        bar.set_length(total.into());
+        bar.set_position(total.saturating_sub(pending + running).into());
+        bar.set_message(self.terminal.as_said(&live).into_owned());
+        if !news.is_empty() {
+            bar.suspend(|| self.terminal.say(&news));
+        }
+    }
+
+    /// The lines that stay, for the steps that have changed since the last look.
+    fn news(&mut self, steps: &[&Step], name_width: usize) -> Vec<String> {
         let mut news = Vec::new();
         for step in steps.iter().sorted_by_key(|step| step.finished_at.unwrap_or(DateTime::<Utc>::MAX_UTC)) {
             let now = (step.state, step.error.clone());
@@ -60,26 +75,20 @@ impl<'a> Progress<'a> {
                 news.extend(lines(step, name_width, &self.spared));
             }
         }
+        news
+    }
 
-        let Some((term, bar)) = &self.screen else { return self.terminal.say(&news) };
+    /// The lines that are redrawn.
+    fn under_way(&self, steps: &[&Step], name_width: usize) -> Vec<String> {
         let running = steps.iter().filter(|step| step.state == StepState::Running).collect_vec();
-        let mut live = running
-            .iter()
-            .flat_map(|step| lines(step, name_width, &self.spared).into_iter().take(2))
-            .take(MOST_RUNNING)
-            .collect_vec();
+        // A step's own line, and the first of the error that it is retrying after.
+        let each =
+            running.iter().take(MOST_RUNNING).map(|step| lines(step, name_width, &self.spared).into_iter().take(2));
+        let mut shown = each.flatten().collect_vec();
         if running.len() > MOST_RUNNING {
-            live.push(Tone::Faint.paint(format_args!("    … {} under way in all", running.len())));
+            shown.push(Tone::Faint.paint(format_args!("    … {} under way in all", running.len())));
         }
-        let columns = usize::from(term.size().1);
-        let live: String = live.iter().map(|line| format!("{}\n", console::truncate_str(line, columns, "…"))).collect();
-        let Counts { total, pending, running, .. } = operation.counts;
-        bar.set_length(total.into());
-        bar.set_position(total.saturating_sub(pending + running).into());
-        bar.set_message(self.terminal.as_said(&live).into_owned());
-        if !news.is_empty() {
-            bar.suspend(|| self.terminal.say(&news));
-        }
+        shown
     }
 
     pub fn finish(self, operation: &Operation) {
@@ -95,6 +104,11 @@ impl Drop for Progress<'_> {
             bar.finish_and_clear();
         }
     }
+}
+
+/// A step with no action only looks at the cloud, which is worth a line only if it goes wrong.
+fn notable_steps(operation: &Operation) -> impl Iterator<Item = &Step> {
+    operation.steps.iter().flatten().filter(|step| step.action != Action::None || step.error.is_some())
 }
 
 fn lines(step: &Step, name_width: usize, spared: &HashSet<&str>) -> Vec<String> {
@@ -156,6 +170,5 @@ fn ending(operation: &Operation, spares_all: bool) -> Vec<String> {
         (_, OperationKind::Destroy) => format!("{} {stack} in {time}.", Tone::Good.bold("Destroyed")),
         (_, OperationKind::Refresh) => format!("{} {stack} for drift in {time}.", Tone::Good.bold("Checked")),
     };
-    let has_lines = operation.steps.iter().flatten().any(|step| step.action != Action::None || step.error.is_some());
-    has_lines.then(String::new).into_iter().chain([summary]).collect()
+    if notable_steps(operation).next().is_some() { vec![String::new(), summary] } else { vec![summary] }
 }

@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use super::values::{change, section};
 use super::{columns, failure};
-use crate::cli::client::terminal::Tone;
+use crate::cli::client::tone::Tone;
 use crate::model::Instance;
 use crate::model::event::Event;
 use crate::model::stack::{Resource, ResourceStatus, Stack};
@@ -21,7 +21,8 @@ fn tone(word: &str) -> Tone {
 }
 
 fn state(word: &str, drifted: bool) -> String {
-    tone(word).paint(word) + &if drifted { Tone::Caution.paint(", drifted") } else { String::new() }
+    let drift = if drifted { Tone::Caution.paint(", drifted") } else { String::new() };
+    tone(word).paint(word) + &drift
 }
 
 fn table<const N: usize>(titles: [&str; N], rows: impl Iterator<Item = [String; N]>, if_empty: &str) -> Vec<String> {
@@ -44,12 +45,13 @@ pub fn stacks(stacks: &[Stack]) -> Vec<String> {
         [
             Tone::Plain.bold(&stack.name),
             state(stack.state.as_str(), stack.drifted),
+            stack.resource_count.to_string(),
             stack.revision.to_string(),
             labels(stack),
         ]
     };
     table(
-        ["STACK", "STATE", "REVISION", "LABELS"],
+        ["STACK", "STATE", "RESOURCES", "REVISION", "LABELS"],
         stacks.iter().map(row),
         "No stacks yet. `fleetplane apply PATH` makes one.",
     )
@@ -121,7 +123,11 @@ pub fn instances(instances: &[Instance]) -> Vec<String> {
         [Some(&**name), Some(state), size.as_deref(), zone.as_deref(), spot, node_type.as_deref()]
             .map(|cell| Tone::Plain.paint(cell.unwrap_or("-")))
     };
-    table(["MACHINE", "STATE", "SIZE", "ZONE", "SPOT", "NODE TYPE"], instances.iter().map(row), "No machines.")
+    table(
+        ["MACHINE", "STATE", "SIZE", "ZONE", "SPOT", "NODE TYPE"],
+        instances.iter().map(row),
+        "The cloud lists no machines.",
+    )
 }
 
 pub fn event(Event { kind, timestamp, actor, data, .. }: &Event) -> String {

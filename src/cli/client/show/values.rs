@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::cli::client::terminal::Tone;
+use crate::cli::client::tone::Tone;
 use crate::model::{Json, Object, SECRET, UNKNOWN};
 
 /// The longest list of scalars that stays on one line.
