@@ -1,4 +1,4 @@
-//! A project's connections. No route here calls a cloud.
+//! A project's connections. The only call to a cloud is the one that asks Alibaba Cloud whose key a PUT holds.
 
 mod body;
 

@@ -1,4 +1,4 @@
-//! No test here applies a stack with a connection of its own making, so none calls a cloud.
+//! No test here applies a stack with a connection of its own making, so none calls a cloud but the sandbox.
 
 use fleetplane::model::connection::Settings;
 use serde_json::{Value, json};
