@@ -1,5 +1,6 @@
 //! Reads Pulumi YAML, JSON and Terraform into one [`Document`], and evaluates its expressions. No I/O, no clock.
 
+mod budget;
 mod eval;
 mod expr;
 mod functions;
@@ -24,7 +25,7 @@ pub use self::expr::Expr;
 use self::native::Tree;
 pub use self::native::{Hidden, escape};
 use self::terraform::Sources;
-pub use self::terraform::{Places, files_needed};
+pub use self::terraform::{Places, Retained, files_needed};
 use crate::model::{Catalogue, Fault, Json, Options, Path, Value};
 
 pub enum Source {
@@ -189,6 +190,8 @@ pub struct Frame {
     pub hidden: Hidden,
     /// The parts of each variable that go into names, and so stay public when they also go into a secret.
     pub names: BTreeMap<String, Vec<Path>>,
+    #[serde(default, skip_serializing_if = "Retained::is_empty")]
+    pub retained: Retained,
 }
 
 /// Lookups' results, by [`Lookup::key`].

@@ -1,17 +1,18 @@
 //! Collects faults, and words what they have in common.
 
+use std::cell::Cell;
+
 use crate::model::{Fault, Path, limits, suggestion};
 
 /// Each is compared with those before it.
 const MOST_WARNINGS: usize = 200;
 pub const LONGEST_NAME: usize = 200;
-/// Each hint compares a name with all that the document declares.
-const MOST_HINTS: usize = 20;
 
 #[derive(Default)]
 pub struct Report {
     pub faults: Vec<Fault>,
     pub warnings: Vec<String>,
+    pub hints: Hints,
 }
 
 impl Report {
@@ -35,10 +36,25 @@ impl Report {
             self.warnings.push(warning);
         }
     }
+}
 
-    /// A [`suggestion`] among the document's own names, of which there may be many.
-    pub fn hint<'a>(&self, typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
-        if self.faults.len() < MOST_HINTS { suggestion(typed, candidates) } else { String::new() }
+/// Suggests among the document's own names. There may be many names and many slips, so it stops when it has done
+/// enough.
+#[derive(Default)]
+pub struct Hints {
+    compared: Cell<usize>,
+}
+
+impl Hints {
+    pub fn suggest<S: AsRef<str>>(&self, typed: &str, candidates: impl IntoIterator<Item = S>) -> String {
+        /// Pairs of characters.
+        const MOST_COMPARED: usize = 128 << 20;
+        let cost = |name: &str| name.len().clamp(16, LONGEST_NAME);
+        let affordable = candidates.into_iter().take_while(|candidate| {
+            self.compared.set(self.compared.get() + cost(typed) * cost(candidate.as_ref()));
+            self.compared.get() <= MOST_COMPARED
+        });
+        suggestion(typed, affordable)
     }
 }
 

@@ -33,6 +33,11 @@ impl Dialect {
         }
     }
 
+    /// The names of what a document may give in `block`.
+    pub fn inputs(self, block: &Block) -> impl Iterator<Item = Cow<'static, str>> {
+        block.inputs().map(move |property| self.spell(property))
+    }
+
     /// A dotted path of native names, by the regular rule.
     pub fn respell(self, path: &str) -> String {
         match self {

@@ -35,6 +35,7 @@ pub(super) fn decide<'a>(request: &Request<'a>) -> Forecast<'a> {
             clearance::check_options(&forecast.decisions, &mut forecast.conflicts);
             clearance.check_survivors(request, &forecast.decisions, &mut forecast.conflicts);
             forecast.warnings.extend(gap_warning(&forecast.decisions));
+            forecast.warnings.extend(retention_warning(request, &forecast.decisions));
             return Forecast { wanted: evaluator.wanted, used: evaluator.used, ..forecast };
         }
     }
@@ -48,6 +49,13 @@ fn gap_warning(decisions: &[Decision<'_>]) -> Option<String> {
         [name] => Some(format!("`{name}` is deleted before its replacement is created")),
         names => Some(format!("{} are deleted before their replacements are created", listed(names))),
     }
+}
+
+/// Names what a `removed` block leaves in the cloud, since its action reads as `delete`.
+fn retention_warning(request: &Request<'_>, decisions: &[Decision<'_>]) -> Option<String> {
+    let leaving = decisions.iter().filter(|decision| decision.definition.is_none()).map(|decision| decision.name);
+    let retained: Vec<_> = leaving.filter(|name| request.retained.covers(name)).collect();
+    (!retained.is_empty()).then(|| format!("only forgotten, and left in the cloud: {}", listed(&retained)))
 }
 
 /// One round of deciding every resource.

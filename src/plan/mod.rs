@@ -37,7 +37,7 @@ pub use order::{NewStep, Schedule, Wait};
 pub use shapes::{block_inputs, hold_ignored, overlay};
 
 use self::tracked::Tracked;
-use crate::document::{Definition, Expr, Lookup, Pins};
+use crate::document::{Definition, Expr, Lookup, Pins, Retained};
 use crate::model::connection::Connection;
 use crate::model::stack::Change;
 use crate::model::{Catalogue, Fault, Value};
@@ -55,6 +55,8 @@ pub struct Request<'a> {
     pub consent: &'a Consent,
     /// Forget what would be deleted.
     pub retain: bool,
+    /// What the document itself says to forget.
+    pub retained: &'a Retained,
     pub sight: Sight<'a>,
     pub new_id: &'a (dyn Fn() -> Uuid + Sync),
 }

@@ -28,9 +28,10 @@ impl<'a> Retirement<'a> {
 
     /// For a resource that leaves the stack.
     pub fn of_all(request: &Request<'a>, tracked: &'a Tracked) -> Self {
-        let forget = request.retain || tracked.definition.options.retain_on_delete;
+        let retain = request.retain || request.retained.covers(&tracked.name);
+        let forget = retain || tracked.definition.options.retain_on_delete;
         // A caller who asks for the deletion again waits for it, so gets a step of their own.
-        let asked = tracked.declared || request.retain || request.consent.covers(&tracked.name);
+        let asked = tracked.declared || retain || request.consent.covers(&tracked.name);
         let will_do =
             |task: &Retire| task.which == Retired::All && (task.consented || task.forget || tracked.objects.is_empty());
         let under_way =

@@ -3,8 +3,13 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::{Machine, Resources};
-use crate::document::expr::{Expr, Form, NODE_WEIGHT, Str};
+use crate::document::budget::NODE_WEIGHT;
+use crate::document::expr::{Expr, Form, Str};
+use crate::model::Json;
 
+/// In a shared residual's name, it comes between its variable and the subscripts that lead to it. No other name holds
+/// a control character.
+pub const SHARED_PART: char = '\u{1f}';
 /// A residual no larger than this is copied into its uses, where it can still be checked against a schema.
 const LARGEST_COPIED: usize = 16 * NODE_WEIGHT;
 /// How many references [`Machine::with_declared_values`] follows from one resource to the next.
@@ -14,21 +19,32 @@ impl Machine<'_> {
     /// A variable's value, with names in place of its larger residuals. Its lists and maps stay in view, so that
     /// taking one item out brings no other with it. `owner` must be unique in the document.
     pub fn share(&mut self, owner: &str, value: &Expr) -> Expr {
-        self.share_inside(owner, value, &mut 0)
+        self.share_as(format!("{owner}{SHARED_PART}"), value)
     }
 
-    fn share_inside(&mut self, owner: &str, value: &Expr, count: &mut usize) -> Expr {
-        let measure = value.measure();
+    fn share_as(&mut self, name: String, value: &Expr) -> Expr {
+        let is_large = |value: &Expr| value.measure().calls && value.measure().weight > LARGEST_COPIED;
+        if !is_large(value) {
+            return value.clone();
+        }
+        if !self.spend(name.len() + value.children().count() * NODE_WEIGHT) {
+            return Expr::Unknown;
+        }
+        let mut part = |subscript: &dyn Fn() -> Json, part: &Expr| match is_large(part) && !self.is_exhausted() {
+            true => self.share_as(format!("{name}[{}]", subscript()), part),
+            false => part.clone(),
+        };
         match value {
-            _ if !measure.calls || measure.weight <= LARGEST_COPIED => value.clone(),
-            _ if !self.spend(value.children().count() * NODE_WEIGHT) => Expr::Unknown,
-            Expr::Call(_) => {
-                let name: Str = format!("{owner}#{count}").into();
-                *count += 1;
+            Expr::List(items) => items.iter().enumerate().map(|(index, item)| part(&|| index.into(), item)).collect(),
+            Expr::Map(members) => {
+                members.iter().map(|(key, member)| (key.clone(), part(&|| key.as_ref().into(), member))).collect()
+            }
+            Expr::Secret(inner) => self.share_as(name, inner).into_secret(),
+            _ => {
+                let name = Str::from(name);
                 self.bindings.insert(name.clone(), value.clone());
                 Expr::Name(name)
             }
-            container => container.map_children(|child| self.share_inside(owner, child, count)),
         }
     }
 

@@ -1,7 +1,8 @@
 //! The operations that choose what to evaluate: conditions, loops and `try`.
 
-use super::{LARGEST_VALUE, Machine};
-use crate::document::expr::{Expr, Form, Level, NODE_WEIGHT, Outcome, Stop};
+use super::Machine;
+use crate::document::budget::{NODE_WEIGHT, fits};
+use crate::document::expr::{Expr, Form, Level, Outcome, Stop};
 use crate::document::functions::{self, CONCAT, FAIL};
 use crate::document::secrets::Marks;
 
@@ -31,6 +32,7 @@ impl Machine<'_> {
             (Form::Spread, [Expr::Text(name), first, rest]) if let Some(builtin) = functions::named(name) => {
                 let (first, rest) = (self.eval(first), self.eval(rest));
                 let (list, secret) = rest.unmarked();
+                self.spend(list.items().map_or(0, <[_]>::len) * NODE_WEIGHT / 4);
                 match first.items().and_then(|first| Ok([first, list.items()?].concat())) {
                     Ok(args) => self.apply(builtin, args),
                     Err(stop) => self.conclude(Err(stop), form, vec![name.clone().into(), first, rest.clone()]),
@@ -47,6 +49,7 @@ impl Machine<'_> {
             }
             (Form::File | Form::FileBase64 | Form::FileExists, [path]) => self.file(form, path, &Expr::Null),
             (Form::TemplateFile, [path, variables]) => self.file(form, path, variables),
+            (Form::TemplateString, [template, variables]) => self.template_string(template, variables),
             _ => self.fail(format!("`{}` has the wrong number of arguments", <&str>::from(form))),
         }
     }
@@ -141,9 +144,8 @@ impl Machine<'_> {
         for (key, value) in entries {
             let value = self.eval_with(level, (key.secret_if(secret), value.secret_if(secret)), &turn);
             weight += value.measure().weight;
-            if weight > LARGEST_VALUE || !self.spend(NODE_WEIGHT) {
-                return Err(Stop::TooLarge);
-            }
+            fits(weight)?;
+            self.budget.charge(NODE_WEIGHT)?;
             turns.push(value);
         }
         Ok(if filtered && !turns.is_empty() { self.apply(&CONCAT, turns) } else { Expr::list(turns) })

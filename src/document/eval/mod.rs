@@ -11,18 +11,16 @@ mod reading;
 
 use std::collections::{BTreeSet, HashMap};
 
+pub use bindings::SHARED_PART;
 pub use files::Files;
 
-use super::expr::{Call, Expr, Form, Function, Level, Measure, NODE_WEIGHT, Offset, Outcome, Shared, Stop, Str};
+use super::budget::{Budget, NODE_WEIGHT, fits, too_much_work};
+use super::expr::{Call, Expr, Form, Function, Level, Measure, Offset, Outcome, Shared, Stop, Str};
 use super::functions::{Builtin, Reach};
 use super::report::too_deep;
 use super::{Lookup, Pins};
-use crate::model::{Catalogue, Fault, Path, Segment, Value};
+use crate::model::{Catalogue, Fault, Path, Segment, Value, limits};
 
-/// The weight of one value.
-pub const LARGEST_VALUE: usize = 32 << 20;
-/// The weight of everything that is read and made for one document.
-const MOST_WORK: usize = 256 << 20;
 /// Leaves room above the limit on sources for calls and secret marks, and below the 128 that JSON readers allow.
 const DEEPEST_VALUE: u16 = 100;
 
@@ -30,7 +28,7 @@ const DEEPEST_VALUE: u16 = 100;
 pub struct Evaluator<'a> {
     catalogue: &'a Catalogue,
     pins: &'a Pins,
-    spent: usize,
+    budget: Budget,
     /// Lookups that had no pin, and so came out unknown.
     pub wanted: BTreeSet<Lookup>,
     /// The keys of the pins that were read.
@@ -39,7 +37,7 @@ pub struct Evaluator<'a> {
 
 impl<'a> Evaluator<'a> {
     pub fn new(catalogue: &'a Catalogue, pins: &'a Pins) -> Self {
-        Self { catalogue, pins, spent: 0, wanted: BTreeSet::new(), used: BTreeSet::new() }
+        Self { catalogue, pins, budget: Budget::default(), wanted: BTreeSet::new(), used: BTreeSet::new() }
     }
 
     /// `resource` gives a resource's properties and `id` under their native names; one it lacks is unknown. A part
@@ -52,11 +50,14 @@ impl<'a> Evaluator<'a> {
     ) -> Value {
         let resource = |name: &str| resource(name);
         let mut machine = Machine::new(self.catalogue, self.pins);
-        (machine.resources, machine.spent) = (Resources::Values(&resource), self.spent);
+        machine.resources = Resources::Values(&resource);
+        machine.budget = std::mem::take(&mut self.budget);
         let result = machine.eval(expr);
         let value = if machine.spend(result.measure().weight) { result.to_value() } else { Value::Unknown };
-        faults.extend(machine.take_failures().map(|failure| Fault::new(failure.path, failure.message)));
-        self.spent = machine.spent;
+        faults.extend(
+            machine.take_failures().take(limits::FAULTS).map(|failure| Fault::new(failure.path, failure.message)),
+        );
+        self.budget = machine.budget;
         self.wanted.extend(machine.wanted);
         self.used.extend(machine.used);
         value
@@ -99,7 +100,7 @@ pub struct Machine<'a> {
     /// Results of calls that read no loop variable, by address, each beside the call that keeps its address taken.
     invariants: HashMap<usize, (Shared<Call>, Expr)>,
     failures: Vec<Failure>,
-    spent: usize,
+    budget: Budget,
     limit_reported: bool,
 }
 
@@ -119,26 +120,24 @@ impl<'a> Machine<'a> {
             next_level: 0,
             invariants: HashMap::new(),
             failures: Vec::new(),
-            spent: 0,
+            budget: Budget::default(),
             limit_reported: false,
         }
     }
 
     /// Counts work, and says whether more may be done.
     pub fn spend(&mut self, weight: usize) -> bool {
-        self.spent = self.spent.saturating_add(weight);
-        !self.is_exhausted()
+        self.budget.charge(weight).is_ok()
     }
 
     pub fn is_exhausted(&self) -> bool {
-        self.spent > MOST_WORK
+        self.budget.is_exhausted()
     }
 
     /// The failures since the last call. Passing the bound is reported once, and `try` cannot catch it.
     pub fn take_failures(&mut self) -> impl Iterator<Item = Failure> + use<> {
         if self.is_exhausted() && !std::mem::replace(&mut self.limit_reported, true) {
-            let (value, work) = (LARGEST_VALUE >> 20, MOST_WORK >> 20);
-            self.fail(format!("passes the limit on evaluation: {value} MiB for one value, {work} MiB of work in all"));
+            self.fail(too_much_work());
         }
         std::mem::take(&mut self.failures).into_iter()
     }
@@ -170,7 +169,10 @@ impl<'a> Machine<'a> {
             return Expr::Unknown;
         }
         let result = match expr {
-            Expr::Name(name) => self.names.get(name).cloned().unwrap_or(Expr::Unknown),
+            Expr::Name(name) => {
+                self.spend(name.len() / 4);
+                self.names.get(name).cloned().unwrap_or(Expr::Unknown)
+            }
             Expr::Local(level) => {
                 self.locals.iter().rfind(|(bound, _)| bound == level).map_or(Expr::Unknown, |(_, value)| value.clone())
             }
@@ -184,7 +186,7 @@ impl<'a> Machine<'a> {
 
     fn within_limits(&mut self, value: Expr) -> Expr {
         match value.measure() {
-            Measure { weight, .. } if weight > LARGEST_VALUE => self.exhaust(),
+            Measure { weight, .. } if fits(weight).is_err() => self.exhaust(),
             Measure { depth, .. } if depth > DEEPEST_VALUE => self.fail(too_deep()),
             _ => value,
         }
@@ -209,7 +211,14 @@ impl<'a> Machine<'a> {
         self.spend(NODE_WEIGHT / 4);
         let before = self.failures.len();
         let value = self.eval(expr);
-        self.failures[before..].iter_mut().for_each(|failure| failure.path.0.insert(0, segment()));
+        for failure in &mut self.failures[before..] {
+            let segment = segment();
+            let length = if let Segment::Key(key) = &segment { key.len() } else { 0 };
+            if self.budget.charge(NODE_WEIGHT + length).is_err() {
+                break;
+            }
+            failure.path.0.insert(0, segment);
+        }
         value
     }
 
@@ -254,12 +263,14 @@ impl<'a> Machine<'a> {
         let mut outcome = match builtin.reach {
             Reach::Whole if !whole.is_known() => Err(Stop::Wait),
             Reach::Whole if whole.secret => Err(Stop::Secret),
-            _ if secret => builtin.run(&args.iter().map(|arg| arg.unmarked().0.clone()).collect::<Vec<_>>()),
-            _ => builtin.run(&args),
+            _ if secret => {
+                builtin.run(&args.iter().map(|arg| arg.unmarked().0.clone()).collect::<Vec<_>>(), &mut self.budget)
+            }
+            _ => builtin.run(&args, &mut self.budget),
         };
         if matches!(outcome, Err(Stop::Secret)) && self.spend(whole.weight) {
             secret = true;
-            outcome = builtin.run(&args.iter().map(Expr::exposed).collect::<Vec<_>>());
+            outcome = builtin.run(&args.iter().map(Expr::exposed).collect::<Vec<_>>(), &mut self.budget);
         }
         if let Ok(value) = &outcome {
             self.spend((builtin.cost)(value.measure().weight));

@@ -4,14 +4,13 @@ use std::sync::Arc;
 
 use super::{Machine, Resources};
 use crate::document::Lookup;
-use crate::document::expr::{Dialect, Expr, Form, NODE_WEIGHT, Outcome, Read, Stop, Str};
-use crate::document::report::quoted;
+use crate::document::budget::NODE_WEIGHT;
+use crate::document::expr::{Dialect, Expr, Form, Outcome, Read, Stop, Str};
+use crate::document::report::{Hints, quoted};
 use crate::model::schema::{Block, Property, Shape};
-use crate::model::{LookupType, Value, suggestion};
+use crate::model::{LookupType, Value};
 
 const ID: &str = "id";
-/// Looking for the nearest key of a larger map costs more than the hint is worth.
-const MOST_KEYS_COMPARED: usize = 100;
 
 /// What the schema says of a value that is not known yet.
 #[derive(Clone, Copy)]
@@ -46,9 +45,10 @@ impl<'a> Machine<'a> {
     pub(super) fn get(&mut self, collection: &Expr, key: &Expr) -> Expr {
         let ((collection, secret_collection), (key, secret_key)) = (collection.unmarked(), key.unmarked());
         let secret = secret_collection || secret_key;
+        self.spend(key.measure().weight / 8);
         let outcome = match collection {
             Expr::Read(_) | Expr::Call(_) if !secret_key => self.get_deferred(collection, key),
-            _ => item(collection, key, secret),
+            _ => item(collection, key, secret, &self.budget.hints),
         };
         match outcome {
             Ok(value) => value,
@@ -67,14 +67,15 @@ impl<'a> Machine<'a> {
             }
             _ => return Err(Stop::Wait),
         };
+        // Finding a property respells its neighbours.
+        self.budget.charge(4 * NODE_WEIGHT)?;
         let name = key.text()?;
         let property = dialect.find(block, &name);
         let is_root =
             matches!(base, Expr::Read(read) if read.property.is_none()) || base.args_of(Form::Invoke).is_some();
         if property.is_none() && !(is_root && &*name == ID) {
-            let names: Vec<_> = block.properties.iter().map(|property| dialect.spell(property)).collect();
-            self.spend(names.len() * 8 * NODE_WEIGHT);
-            let hint = suggestion(&name, names.iter().map(AsRef::as_ref).chain(is_root.then_some(ID)));
+            let names = block.properties.iter().map(|property| dialect.spell(property));
+            let hint = self.budget.hints.suggest(&name, names.chain(is_root.then_some(ID.into())));
             return Err(format!("there is no attribute {}{hint}", quoted(&name)).into());
         }
         let value = match base {
@@ -119,20 +120,10 @@ impl<'a> Machine<'a> {
         let value = match self.resources {
             Resources::Deferred | Resources::Declared(0) => None,
             Resources::Declared(steps) => self.declared_value(read, steps),
-            Resources::Values(resource) => {
-                let found = resource(&read.resource).zip(self.catalogue.resource(&read.kind));
-                Some(found.map_or(Expr::Unknown, |(value, kind)| {
-                    match &read.property {
-                        _ if value.is_unknown() => Expr::Unknown,
-                        None => view_root(&kind.schema, value, read.dialect),
-                        Some(name) => match kind.schema.property(name) {
-                            Some(property) => view_property(property, value.get(name), read.dialect),
-                            None => value.get(name).into(),
-                        }
-                        .secret_if(value.is_secret()),
-                    }
-                }))
-            }
+            Resources::Values(resource) => match resource(&read.resource).zip(self.catalogue.resource(&read.kind)) {
+                Some((value, kind)) if !value.is_unknown() => Some(view_read(read, &kind.schema, value)),
+                _ => Some(Expr::Unknown),
+            },
         };
         let value = value.unwrap_or_else(|| Expr::Read(read.clone()));
         self.spend(value.measure().weight);
@@ -198,14 +189,14 @@ impl<'a> Machine<'a> {
     }
 }
 
-fn item(collection: &Expr, key: &Expr, secret: bool) -> Outcome {
+fn item(collection: &Expr, key: &Expr, secret: bool, hints: &Hints) -> Outcome {
     match collection.evident()? {
         Expr::Map(members) => {
             let key = key.text()?;
             members.get(&key).cloned().ok_or_else(|| match secret {
                 true => "the map has no such key".into(),
                 false => {
-                    let hint = suggestion(&key, members.keys().take(MOST_KEYS_COMPARED).map(AsRef::as_ref));
+                    let hint = hints.suggest(&key, members.keys());
                     format!("there is no attribute or key {}{hint}", quoted(&key)).into()
                 }
             })
@@ -218,6 +209,16 @@ fn item(collection: &Expr, key: &Expr, secret: bool) -> Outcome {
         Expr::Set(_) => Err("a set has no order, so it cannot be indexed; use `tolist` or `one`".into()),
         other => other.mismatch("a list or a map"),
     }
+}
+
+/// What `read` finds in its resource's `value`.
+fn view_read(read: &Read, schema: &Block, value: &Value) -> Expr {
+    let Some(name) = &read.property else { return view_root(schema, value, read.dialect) };
+    let found = match schema.property(name) {
+        Some(property) => view_property(property, value.get(name), read.dialect),
+        None => value.get(name).into(),
+    };
+    found.secret_if(value.is_secret())
 }
 
 /// A resource or a lookup's result as a document sees it.

@@ -32,6 +32,9 @@ impl From<String> for Stop {
     }
 }
 
+/// Longer text is not read as a number, so that reading one takes constant time.
+const LONGEST_NUMBER: usize = 400;
+
 impl Expr {
     /// Itself, once it is plain what kind of value it is.
     pub fn evident(&self) -> Outcome<&Self> {
@@ -79,11 +82,13 @@ impl Expr {
     pub fn number(&self) -> Outcome<serde_json::Number> {
         match self {
             Self::Number(number, _) => Ok(number.clone()),
-            Self::Text(text) => match (text.parse::<i64>(), text.parse().map(Self::float)) {
-                (Ok(integer), _) => Ok(integer.into()),
-                (_, Ok(Ok(float))) => float.number(),
-                _ => self.mismatch("a number"),
-            },
+            Self::Text(text) if text.len() <= LONGEST_NUMBER => {
+                match (text.parse::<i64>(), text.parse().map(Self::float)) {
+                    (Ok(integer), _) => Ok(integer.into()),
+                    (_, Ok(Ok(float))) => float.number(),
+                    _ => self.mismatch("a number"),
+                }
+            }
             other => other.mismatch("a number"),
         }
     }

@@ -5,14 +5,16 @@
 //! own size, so a copy costs nothing and a limit is checked without a walk.
 
 mod access;
+mod measure;
 mod stored;
+mod walk;
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::ops::Deref;
 use std::sync::Arc;
 
 pub use access::{Outcome, Stop};
+pub use measure::{Measure, Shared};
 
 use super::functions::Builtin;
 use crate::model::SECRET;
@@ -23,9 +25,6 @@ pub type Members = BTreeMap<Str, Expr>;
 pub type Level = u16;
 /// A byte's place in the source files, taken end to end.
 pub type Offset = u32;
-
-/// What a node counts for against the bounds on evaluation, beside its text.
-pub const NODE_WEIGHT: usize = 32;
 
 #[derive(Clone, Default, PartialEq)]
 pub enum Expr {
@@ -107,80 +106,8 @@ pub enum Form {
     FileExists,
     /// Path, variables.
     TemplateFile,
-}
-
-/// What is known of a tree without walking it.
-#[derive(Clone, Copy, PartialEq)]
-pub struct Measure {
-    /// Roughly its size in bytes, were nothing shared.
-    pub weight: usize,
-    pub depth: u16,
-    /// The outermost loop variable that it reads and does not bind.
-    free_local: Level,
-    pub residual: bool,
-    pub calls: bool,
-    pub unknown: bool,
-    pub secret: bool,
-}
-
-impl Measure {
-    const LEAF: Self = Self {
-        weight: NODE_WEIGHT,
-        depth: 0,
-        free_local: Level::MAX,
-        residual: false,
-        calls: false,
-        unknown: false,
-        secret: false,
-    };
-
-    pub fn around<'a>(children: impl IntoIterator<Item = &'a Expr>) -> Self {
-        children.into_iter().map(Expr::measure).fold(Self::LEAF, |whole, child| Self {
-            weight: whole.weight.saturating_add(child.weight),
-            depth: whole.depth.max(child.depth.saturating_add(1)),
-            free_local: whole.free_local.min(child.free_local),
-            residual: whole.residual || child.residual,
-            calls: whole.calls || child.calls,
-            unknown: whole.unknown || child.unknown,
-            secret: whole.secret || child.secret,
-        })
-    }
-
-    pub fn is_known(self) -> bool {
-        !self.residual && !self.unknown
-    }
-
-    pub fn reads_locals(self) -> bool {
-        self.free_local != Level::MAX
-    }
-}
-
-#[derive(PartialEq)]
-pub struct Shared<T>(Arc<(Measure, T)>);
-
-impl<T> Shared<T> {
-    fn new(measure: Measure, inner: T) -> Self {
-        Self(Arc::new((measure, inner)))
-    }
-
-    /// Tells this tree from any other that is alive.
-    pub fn address(&self) -> usize {
-        Arc::as_ptr(&self.0).addr()
-    }
-}
-
-impl<T> Clone for Shared<T> {
-    fn clone(&self) -> Self {
-        Self(Arc::clone(&self.0))
-    }
-}
-
-impl<T> Deref for Shared<T> {
-    type Target = T;
-
-    fn deref(&self) -> &T {
-        &self.0.1
-    }
+    /// Template, variables.
+    TemplateString,
 }
 
 impl Expr {
@@ -235,75 +162,11 @@ impl Expr {
         if let Self::Secret(inner) = self { (inner, true) } else { (self, false) }
     }
 
-    pub fn measure(&self) -> Measure {
-        let leaf = Measure::LEAF;
-        match self {
-            Self::Null | Self::Bool(_) | Self::Number(_, None) => leaf,
-            Self::Unknown => Measure { unknown: true, ..leaf },
-            Self::Text(text) | Self::Number(_, Some(text)) => Measure { weight: NODE_WEIGHT + text.len(), ..leaf },
-            Self::Name(name) => Measure { weight: NODE_WEIGHT + name.len(), residual: true, ..leaf },
-            Self::Read(read) => Measure { weight: 2 * NODE_WEIGHT + read.resource.len(), residual: true, ..leaf },
-            Self::Local(level) => Measure { residual: true, free_local: *level, ..leaf },
-            Self::List(items) | Self::Set(items) => items.0.0,
-            Self::Map(members) => members.0.0,
-            Self::Secret(inner) => inner.0.0,
-            Self::Call(call) => call.0.0,
-        }
-    }
-
     /// The arguments, if this is a call of `function`.
     pub fn args_of(&self, function: impl Into<Function>) -> Option<&[Self]> {
         match self {
             Self::Call(call) if call.function == function.into() => Some(&call.args),
             _ => None,
-        }
-    }
-
-    pub fn children(&self) -> impl Iterator<Item = &Self> {
-        let (items, members): (&[Self], _) = match self {
-            Self::List(items) | Self::Set(items) => (items, None),
-            Self::Call(call) => (&call.args, None),
-            Self::Secret(inner) => (std::slice::from_ref(inner), None),
-            Self::Map(members) => (&[], Some(members.values())),
-            _ => (&[], None),
-        };
-        items.iter().chain(members.into_iter().flatten())
-    }
-
-    /// Visits every part that is not a plain value, outermost first.
-    pub fn each_residual<'a>(&'a self, visit: &mut impl FnMut(&'a Self)) {
-        if self.measure().residual {
-            visit(self);
-            self.children().for_each(|child| child.each_residual(visit));
-        }
-    }
-
-    /// Visits every [`Expr::Name`].
-    pub fn each_name<'a>(&'a self, mut visit: impl FnMut(&'a Str)) {
-        self.each_residual(&mut |part| {
-            if let Self::Name(name) = part {
-                visit(name);
-            }
-        });
-    }
-
-    /// A list, map or secret with `change` applied to what it holds. Anything else is left as it is.
-    pub fn map_children(&self, mut change: impl FnMut(&Self) -> Self) -> Self {
-        match self {
-            Self::List(items) => items.iter().map(change).collect(),
-            Self::Set(items) => Self::set(items.iter().map(change).collect()),
-            Self::Map(members) => members.iter().map(|(key, member)| (key.clone(), change(member))).collect(),
-            Self::Secret(inner) => change(inner).into_secret(),
-            other => other.clone(),
-        }
-    }
-
-    /// The same value with no secret marks in it.
-    pub fn exposed(&self) -> Self {
-        match self {
-            Self::Secret(inner) => inner.exposed(),
-            _ if self.measure().secret => self.map_children(Self::exposed),
-            _ => self.clone(),
         }
     }
 }

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::core::pairs;
+use super::core::{concat, pairs};
 use super::types::collection_of;
-use super::{Builtin, CONCAT, Flow, MANY, fits, function};
-use crate::document::expr::{Expr, Members, NODE_WEIGHT, Outcome, Str};
+use super::{Builtin, Flow, MANY, fits, function, metered};
+use crate::document::budget::NODE_WEIGHT;
+use crate::document::expr::{Expr, Members, Outcome, Str};
 
 /// Of a function that looks at one item, however many there are.
 const CONSTANT: fn(usize) -> usize = |_| 0;
@@ -25,7 +26,7 @@ pub(super) static ALL: &[Builtin] = &[
     .costs(CONSTANT),
     // Joins lists of blocks. With none, the property is not given.
     function("#blocks", 1, MANY, |lists| {
-        CONCAT.run(lists).map(|all| if all.children().next().is_some() { all } else { Expr::Null })
+        concat(lists).map(|all| if all.children().next().is_some() { all } else { Expr::Null })
     })
     .structural(Flow::Joins),
     // The map that a `for` makes, without and with `...`.
@@ -86,7 +87,8 @@ pub(super) static ALL: &[Builtin] = &[
     })
     .structural(Flow::Indexes)
     .costs(CONSTANT),
-    function("lookup", 2, 3, |args| {
+    metered("lookup", 2, 3, |args, budget| {
+        budget.charge(args[1].measure().weight / 8)?;
         let found = args[0].members()?.get(&args[1].text()?).or(args.get(2));
         Ok(found.ok_or("the map has no such key, and there is no default")?.clone())
     })
@@ -138,7 +140,7 @@ pub(super) static ALL: &[Builtin] = &[
         }
         Ok(lists(transposed))
     }),
-    function("setunion", 1, MANY, |sets| collection_of("set", &CONCAT.run(sets)?)).flow(Flow::Joins),
+    function("setunion", 1, MANY, |sets| collection_of("set", &concat(sets)?)).flow(Flow::Joins),
     function("setintersection", 1, MANY, |sets| sift(sets, true)),
     function("setsubtract", 2, 2, |sets| sift(sets, false)),
     function("setproduct", 2, MANY, |args| {
@@ -152,7 +154,8 @@ pub(super) static ALL: &[Builtin] = &[
             false => Ok(rows),
         }
     })
-    .structural(Flow::Mixes),
+    .structural(Flow::Mixes)
+    .costs(|weight| weight / 2),
 ];
 
 fn grouped(list: &Expr) -> Outcome<BTreeMap<Str, Vec<Expr>>> {

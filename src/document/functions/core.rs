@@ -6,12 +6,14 @@ use itertools::Itertools;
 use sha1::{Digest, Sha1};
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::{Builtin, Flow, MANY, fits, function};
-use crate::document::expr::{Expr, Members, NODE_WEIGHT, Outcome, Read};
+use super::{Builtin, Flow, MANY, fits, function, json, metered};
+use crate::document::budget::NODE_WEIGHT;
+use crate::document::expr::{Expr, Members, Outcome, Read};
 
 pub(super) static ALL: &[&Builtin] = &[
     &TEMPLATE,
     &FAIL,
+    &EITHER,
     &OBJECT,
     &CONCAT,
     &JOIN,
@@ -34,6 +36,13 @@ pub static TEMPLATE: Builtin = function("#template", 0, MANY, |parts| {
 /// A failure in a branch that may never be taken.
 pub static FAIL: Builtin = function("#fail", 1, 1, |args| Err(args[0].text()?.to_string().into()));
 
+/// Whichever of two spellings of an argument is not null. The third argument is the fault if neither is.
+pub static EITHER: Builtin = function("#either", 3, 3, |args| match args {
+    [Expr::Null, given, _] | [given, Expr::Null, _] => Ok(given.clone()),
+    _ => args[0].evident().and(args[1].evident()).and(Err(args[2].text()?.to_string().into())),
+})
+.structural(Flow::Passes);
+
 /// A map from pairs of key and value. The last of a key wins.
 pub static OBJECT: Builtin = function("#object", 1, 1, |args| {
     let members = pairs(&args[0])?.map(|[key, value]| Ok((key.text()?, value.clone())));
@@ -41,11 +50,7 @@ pub static OBJECT: Builtin = function("#object", 1, 1, |args| {
 })
 .structural(Flow::Pairs);
 
-pub static CONCAT: Builtin = function("concat", 1, MANY, |lists| {
-    fits(lists.iter().map(|list| list.measure().weight).sum())?;
-    lists.iter().map(Expr::items).flatten_ok().map_ok(Expr::clone).collect()
-})
-.structural(Flow::Joins);
+pub static CONCAT: Builtin = function("concat", 1, MANY, concat).structural(Flow::Joins);
 
 pub static JOIN: Builtin = function("join", 2, MANY, |args| {
     let separator = args[0].text()?;
@@ -61,9 +66,9 @@ pub static SPLIT: Builtin = function("split", 2, 2, |args| {
     Ok(parts.map(Expr::from).collect())
 });
 
-pub static LENGTH: Builtin = function("length", 1, 1, |args| match args[0].evident()? {
+pub static LENGTH: Builtin = metered("length", 1, 1, |args, budget| match args[0].evident()? {
     Expr::Text(text) if text.is_ascii() && !text.contains('\r') => Ok(text.len().into()),
-    Expr::Text(text) => Ok(text.graphemes(true).count().into()),
+    Expr::Text(text) => budget.charge(2 * text.len()).map(|()| text.graphemes(true).count().into()),
     Expr::Map(members) => Ok(members.len().into()),
     Expr::List(items) | Expr::Set(items) => Ok(items.len().into()),
     other => other.mismatch("text, a list or a map"),
@@ -78,12 +83,8 @@ pub static ONE: Builtin = function("one", 1, 1, |args| match args[0].items()? {
 })
 .structural(Flow::Picks);
 
-pub static JSON_ENCODE: Builtin = function("jsonencode", 1, 1, |args| {
-    let mut json = String::new();
-    write_json(&args[0], &mut json)?;
-    Ok(json.into())
-})
-.flow(Flow::Encodes);
+pub static JSON_ENCODE: Builtin =
+    function("jsonencode", 1, 1, |args| Ok(json::encode(&args[0])?.into())).flow(Flow::Encodes);
 
 pub static BASE64_ENCODE: Builtin =
     function("base64encode", 1, 1, |args| Ok(BASE64_STANDARD.encode(&*args[0].text()?).into())).flow(Flow::Encodes);
@@ -104,6 +105,11 @@ pub static RESOURCE_TYPE: Builtin =
     function("fn::pulumiResourceType", 1, 1, |args| Ok(resource(&args[0])?.kind.clone().into()))
         .structural(Flow::Mixes);
 
+pub(super) fn concat(lists: &[Expr]) -> Outcome {
+    fits(lists.iter().map(|list| list.measure().weight).sum())?;
+    lists.iter().map(Expr::items).flatten_ok().map_ok(Expr::clone).collect()
+}
+
 fn resource(expr: &Expr) -> Outcome<&Read> {
     match expr {
         Expr::Read(read) if read.property.is_none() => Ok(read),
@@ -114,41 +120,4 @@ fn resource(expr: &Expr) -> Outcome<&Read> {
 pub(super) fn pairs(list: &Expr) -> Outcome<impl Iterator<Item = &[Expr; 2]>> {
     let pairs: Vec<_> = list.items()?.iter().map(Expr::items).try_collect()?;
     Ok(pairs.into_iter().filter_map(|pair| pair.try_into().ok()))
-}
-
-/// Byte for byte as Pulumi and Terraform write it, so that an imported resource shows no difference.
-fn write_json(value: &Expr, out: &mut String) -> Outcome<()> {
-    let quote = |text: &str, out: &mut String| {
-        for letter in serde_json::Value::from(text).to_string().chars() {
-            match letter {
-                '<' | '>' | '&' | '\u{2028}' | '\u{2029}' => out.push_str(&format!("\\u{:04x}", u32::from(letter))),
-                _ => out.push(letter),
-            }
-        }
-    };
-    match value {
-        Expr::Null => out.push_str("null"),
-        Expr::Text(text) => quote(text, out),
-        Expr::Number(number, _) => out.push_str(&Expr::Number(number.clone(), None).text()?),
-        Expr::List(items) | Expr::Set(items) => {
-            out.push('[');
-            for (index, item) in items.iter().enumerate() {
-                out.extend((index > 0).then_some(','));
-                write_json(item, out)?;
-            }
-            out.push(']');
-        }
-        Expr::Map(members) => {
-            out.push('{');
-            for (index, (key, member)) in members.iter().enumerate() {
-                out.extend((index > 0).then_some(','));
-                quote(key, out);
-                out.push(':');
-                write_json(member, out)?;
-            }
-            out.push('}');
-        }
-        other => out.push_str(&other.text()?),
-    }
-    Ok(())
 }

@@ -8,11 +8,11 @@ use percent_encoding::utf8_percent_encode;
 use sha1::{Digest, Sha1};
 use uuid::Uuid;
 
-use super::{Builtin, Flow, function, yaml};
+use super::{Builtin, Flow, function, metered, yaml};
 use crate::document::ParseError;
 use crate::document::expr::{Expr, Outcome};
 use crate::document::native::Tree;
-use crate::model::URL_RESERVED;
+use crate::model::{URL_RESERVED, limits};
 
 pub(super) static ALL: &[Builtin] = &[
     function("jsondecode", 1, 1, |args| {
@@ -20,12 +20,16 @@ pub(super) static ALL: &[Builtin] = &[
         Ok(data(tree, false).ok_or("the text is not JSON, repeats a key, or passes a limit")?)
     })
     .costs(|weight| weight),
-    function("yamldecode", 1, 1, |args| {
-        let tree = Tree::yaml(None, args[0].text()?.as_bytes());
+    metered("yamldecode", 1, 1, |args, budget| {
+        let text = args[0].text()?;
+        // Each alias that is merged is copied, even if nothing of it is kept.
+        let merged = if text.contains("<<") { text.matches('*').count().saturating_mul(text.len()) } else { 0 };
+        budget.charge(merged.min(limits::REQUEST_BYTES))?;
+        let tree = Tree::yaml(None, text.as_bytes());
         Ok(data(tree, true).ok_or("the text is not one YAML document, repeats a key, or passes a limit")?)
     })
     .costs(|weight| 2 * weight),
-    function("yamlencode", 1, 1, |args| Ok(yaml::encode(&args[0])?.into())).flow(Flow::Encodes),
+    function("yamlencode", 1, 1, |args| Ok(yaml::encode(&args[0])?.into())).flow(Flow::Encodes).costs(|weight| weight),
     function("urlencode", 1, 1, |args| {
         Ok(utf8_percent_encode(&args[0].text()?, URL_RESERVED).to_string().replace("%20", "+").into())
     })

@@ -3,10 +3,14 @@
 
 mod collections;
 mod core;
+mod dates;
 mod encoding;
 mod format;
+mod json;
 mod network;
 mod numbers;
+#[cfg(test)]
+mod tests;
 mod text;
 mod types;
 mod yaml;
@@ -17,7 +21,7 @@ use std::sync::LazyLock;
 
 pub use self::core::*;
 pub use self::types::CONVERT;
-use super::eval::LARGEST_VALUE;
+use super::budget::{Budget, fits};
 use super::expr::{Expr, Outcome, Stop};
 
 pub struct Builtin {
@@ -29,7 +33,15 @@ pub struct Builtin {
     pub flow: Flow,
     /// The work for arguments, or a result, of this weight.
     pub cost: fn(usize) -> usize,
-    body: fn(&[Expr]) -> Outcome,
+    body: Body,
+}
+
+#[derive(Clone, Copy)]
+enum Body {
+    /// Its `cost` covers its work.
+    Plain(fn(&[Expr]) -> Outcome),
+    /// It can do far more work than its arguments and result show, and charges that itself.
+    Metered(fn(&[Expr], &mut Budget) -> Outcome),
 }
 
 /// How far into its arguments a function looks.
@@ -67,10 +79,18 @@ pub enum Flow {
 const MANY: usize = usize::MAX;
 
 const fn function(name: &'static str, least: usize, most: usize, body: fn(&[Expr]) -> Outcome) -> Builtin {
-    Builtin { name, least, most, reach: Reach::Whole, flow: Flow::Mixes, cost: |weight| weight / 2, body }
+    Builtin::new(name, least, most, Body::Plain(body))
+}
+
+const fn metered(name: &'static str, least: usize, most: usize, body: fn(&[Expr], &mut Budget) -> Outcome) -> Builtin {
+    Builtin::new(name, least, most, Body::Metered(body))
 }
 
 impl Builtin {
+    const fn new(name: &'static str, least: usize, most: usize, body: Body) -> Self {
+        Self { name, least, most, reach: Reach::Whole, flow: Flow::Mixes, cost: |weight| weight / 2, body }
+    }
+
     const fn flow(self, flow: Flow) -> Self {
         Self { flow, ..self }
     }
@@ -84,9 +104,12 @@ impl Builtin {
     }
 
     /// A body may index as many arguments as it says it takes.
-    pub fn run(&self, args: &[Expr]) -> Outcome {
+    pub fn run(&self, args: &[Expr], budget: &mut Budget) -> Outcome {
         self.check_arity(args.len())?;
-        (self.body)(args)
+        match self.body {
+            Body::Plain(body) => body(args),
+            Body::Metered(body) => body(args, budget),
+        }
     }
 
     pub fn check_arity(&self, given: usize) -> Result<(), String> {
@@ -121,16 +144,12 @@ impl fmt::Debug for Builtin {
 }
 
 pub fn all() -> impl Iterator<Item = &'static Builtin> {
-    let tables = [collections::ALL, encoding::ALL, format::ALL, network::ALL, numbers::ALL, text::ALL, types::ALL];
+    let tables =
+        [collections::ALL, dates::ALL, encoding::ALL, format::ALL, network::ALL, numbers::ALL, text::ALL, types::ALL];
     core::ALL.iter().copied().chain([&CONVERT]).chain(tables.into_iter().flatten())
 }
 
 pub fn named(name: &str) -> Option<&'static Builtin> {
     static BY_NAME: LazyLock<HashMap<&str, &Builtin>> = LazyLock::new(|| all().map(|own| (own.name, own)).collect());
     BY_NAME.get(name).copied()
-}
-
-/// Refuses a result before it is built.
-fn fits(weight: usize) -> Outcome<()> {
-    if weight > LARGEST_VALUE { Err(Stop::TooLarge) } else { Ok(()) }
 }

@@ -4,7 +4,8 @@ use std::cmp::Ordering;
 
 use itertools::Itertools;
 
-use super::{Builtin, MANY, Reach, function};
+use super::{Builtin, MANY, Reach, function, metered};
+use crate::document::budget::{Budget, NODE_WEIGHT};
 use crate::document::expr::{Expr, Outcome};
 
 pub(super) static ALL: &[Builtin] = &[
@@ -47,7 +48,7 @@ pub(super) static ALL: &[Builtin] = &[
         let number = integer.and_then(serde_json::Number::from_i128);
         Ok(Expr::Number(number.ok_or("the text is not a 64-bit whole number in that base")?, None))
     }),
-    function("range", 1, 3, range),
+    metered("range", 1, 3, range),
 ];
 
 fn add(left: &Expr, right: &Expr) -> Outcome {
@@ -85,7 +86,7 @@ fn order(left: &Expr, right: &Expr) -> Outcome<Ordering> {
     Ok(Expr::Number(left.number()?, None).compare(&Expr::Number(right.number()?, None)))
 }
 
-fn range(args: &[Expr]) -> Outcome {
+fn range(args: &[Expr], budget: &mut Budget) -> Outcome {
     const LONGEST: usize = 1024;
     let args = numbers(args)?;
     let (mut next, end) = if args.len() == 1 { (0i64.into(), &args[0]) } else { (args[0].clone(), &args[1]) };
@@ -99,6 +100,7 @@ fn range(args: &[Expr]) -> Outcome {
         if items.len() == LONGEST {
             return Err(format!("passes the limit of {LONGEST} numbers").into());
         }
+        budget.charge(NODE_WEIGHT)?;
         items.push(next.clone());
         next = add(&next, &step)?;
     }

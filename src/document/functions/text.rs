@@ -1,15 +1,20 @@
 //! Functions on text. Lengths and offsets count what a reader sees as one character.
 
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex, RegexBuilder};
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::{Builtin, Flow, fits, function};
-use crate::document::expr::{Expr, NODE_WEIGHT, Outcome, Str};
+use crate::document::budget::NODE_WEIGHT;
+use crate::document::expr::{Expr, Outcome, Str};
 
 /// Compiling a pattern costs about as much as this weight of other work.
 const PATTERN_WEIGHT: usize = 2048;
+
+/// Of a function that looks each character up in a table.
+const BY_CHARACTER: fn(usize) -> usize = |weight| 2 * weight;
 
 pub(super) static ALL: &[Builtin] = &[
     function("lower", 1, 1, |args| recase(&args[0], char::to_lowercase)),
@@ -25,26 +30,30 @@ pub(super) static ALL: &[Builtin] = &[
     function("chomp", 1, 1, |args| Ok(args[0].text()?.trim_end_matches(['\r', '\n']).into())).flow(Flow::Encodes),
     function("trimspace", 1, 1, |args| Ok(args[0].text()?.trim().into())).flow(Flow::Encodes),
     function("trim", 2, 2, |args| {
-        let unwanted: std::collections::HashSet<_> = args[1].text()?.chars().collect();
+        let unwanted: HashSet<_> = args[1].text()?.chars().collect();
         Ok(args[0].text()?.trim_matches(|letter| unwanted.contains(&letter)).into())
-    }),
+    })
+    .costs(BY_CHARACTER),
     function("trimprefix", 2, 2, |args| with_both(args, |text, part| text.strip_prefix(part).unwrap_or(text).into())),
     function("trimsuffix", 2, 2, |args| with_both(args, |text, part| text.strip_suffix(part).unwrap_or(text).into())),
     function("startswith", 2, 2, |args| with_both(args, |text, part| text.starts_with(part).into())),
     function("endswith", 2, 2, |args| with_both(args, |text, part| text.ends_with(part).into())),
     function("strcontains", 2, 2, |args| with_both(args, |text, part| text.contains(part).into())),
-    function("strrev", 1, 1, |args| Ok(args[0].text()?.graphemes(true).rev().collect::<String>().into())),
+    function("strrev", 1, 1, |args| Ok(args[0].text()?.graphemes(true).rev().collect::<String>().into()))
+        .costs(BY_CHARACTER),
     function("substr", 3, 3, |args| {
         let (text, offset) = (args[0].text()?, args[1].integer()?);
         let distance = usize::try_from(offset.unsigned_abs()).unwrap_or(usize::MAX);
         let start = if offset < 0 { text.graphemes(true).count().saturating_sub(distance) } else { distance };
         let length = usize::try_from(args[2].integer()?).unwrap_or(usize::MAX);
         Ok(text.graphemes(true).skip(start).take(length).collect::<String>().into())
-    }),
+    })
+    .costs(BY_CHARACTER),
     function("indent", 2, 2, |args| {
         let (width, text) = (args[0].natural()?, args[1].text()?);
-        fits(width.saturating_mul(text.matches('\n').count() + 1))?;
-        Ok(text.split('\n').collect::<Vec<_>>().join(&format!("\n{}", " ".repeat(width))).into())
+        let lines = text.matches('\n').count();
+        fits(width.saturating_mul(lines))?;
+        Ok(if lines == 0 { text.into() } else { text.replace('\n', &format!("\n{}", " ".repeat(width))).into() })
     })
     .costs(|weight| weight),
     function("replace", 3, 3, replace).costs(|weight| weight + PATTERN_WEIGHT / 4),

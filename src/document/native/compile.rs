@@ -2,12 +2,15 @@
 
 use super::interpolate::{Piece, pieces};
 use super::scalar::{Place, TO_JSON};
-use super::tree::{Kind, Node};
+use super::tree::{Kind, Node, Step, path_of};
 use crate::document::Context;
 use crate::document::expr::{Expr, Form, Function, Str};
-use crate::document::functions::*;
+use crate::document::functions::{
+    BASE64_DECODE, BASE64_ENCODE, Builtin, JOIN, JSON_ENCODE, LENGTH, OBJECT, ONE, RESOURCE_NAME, RESOURCE_TYPE, SHA1,
+    SPLIT, TEMPLATE,
+};
 use crate::document::report::{Report, quoted};
-use crate::model::{Path, SECRET, Segment, limits, suggestion};
+use crate::model::{Path, SECRET, limits, nearest, suggestion};
 
 pub const BUILT_IN: &str = "pulumi";
 
@@ -44,12 +47,17 @@ pub fn unescaped(key: &Str) -> Str {
     if key.contains("$$") { key.replace("$$", "$").into() } else { key.clone() }
 }
 
+/// A function's name without its `fn::`.
+fn short(name: &str) -> &str {
+    name.strip_prefix("fn::").unwrap_or(name)
+}
+
 pub struct Compiler<'a> {
     context: &'a Context<'a>,
     is_declared: &'a dyn Fn(&str) -> bool,
     report: &'a mut Report,
     base: &'a dyn Fn() -> Path,
-    trail: Vec<Result<&'a str, usize>>,
+    trail: Vec<Step<&'a str>>,
     /// Names that do not exist, by their paths below the base. They may be part of a secret, so the caller words
     /// the fault once it knows.
     pub dangling: Vec<(Path, Str)>,
@@ -65,18 +73,14 @@ impl<'a> Compiler<'a> {
         Self { context, is_declared, report, base, trail: Vec::new(), dangling: Vec::new() }
     }
 
-    fn here(&self) -> Path {
-        Path(self.trail.iter().map(|step| step.map_or_else(Segment::Index, |key| Segment::Key(key.into()))).collect())
-    }
-
     fn fault(&mut self, message: impl Into<String>) -> Expr {
         if !self.report.is_full() {
-            self.report.fault((self.base)().join(&self.here()), message);
+            self.report.fault((self.base)().join(&path_of(&self.trail)), message);
         }
         Expr::Unknown
     }
 
-    fn inside(&mut self, step: Result<&'a str, usize>, compile: impl FnOnce(&mut Self) -> Expr) -> Expr {
+    fn inside(&mut self, step: Step<&'a str>, compile: impl FnOnce(&mut Self) -> Expr) -> Expr {
         self.trail.push(step);
         let expr = compile(self);
         self.trail.pop();
@@ -84,11 +88,13 @@ impl<'a> Compiler<'a> {
     }
 
     fn member(&mut self, key: &'a str, node: &'a Node, place: Place<'_>) -> Expr {
-        self.inside(Ok(key), |this| this.compile(node, place))
+        self.inside(Step::Member(key), |this| this.compile(node, place))
     }
 
     pub fn compile(&mut self, node: &'a Node, place: Place<'_>) -> Expr {
         match &node.kind {
+            // Each further fault would cost a hint that nobody sees.
+            _ if self.report.is_full() => Expr::Unknown,
             Kind::Null => Expr::Null,
             Kind::Bare(spelling) => place.bare(spelling),
             Kind::Text(text) if &**text == SECRET => {
@@ -96,7 +102,7 @@ impl<'a> Compiler<'a> {
             }
             Kind::Text(text) => place.flag(text).map_or_else(|| self.interpolate(text), Expr::Bool),
             Kind::List(items) => {
-                let item = |(index, item)| self.inside(Err(index), |this| this.compile(item, place.item()));
+                let item = |(index, item)| self.inside(Step::Item(index), |this| this.compile(item, place.item()));
                 items.iter().enumerate().map(item).collect()
             }
             Kind::Map(members) if is_plain(members) => {
@@ -106,10 +112,12 @@ impl<'a> Compiler<'a> {
                 Some((name, _)) if members.len() > 1 => {
                     self.fault(format!("{} must be its map's only key", quoted(name)))
                 }
-                Some((name, argument)) => self.inside(Ok(name), |this| this.call(name, argument, place.member(name))),
+                Some((name, argument)) => {
+                    self.inside(Step::Member(name), |this| this.call(name, argument, place.member(name)))
+                }
                 None => {
                     let pair = |(key, node): &'a (Str, Node)| {
-                        let computed = self.inside(Ok(key), |this| this.interpolate(key));
+                        let computed = self.inside(Step::Member(key), |this| this.interpolate(key));
                         Expr::list(vec![computed, self.member(key, node, place.member(key))])
                     };
                     Expr::call(&OBJECT, vec![members.iter().map(pair).collect()])
@@ -149,7 +157,7 @@ impl<'a> Compiler<'a> {
         }
         if !(self.is_declared)(&root) {
             if self.dangling.len() < limits::FAULTS {
-                self.dangling.push((self.here(), root));
+                self.dangling.push((path_of(&self.trail), root));
             }
             return Expr::Unknown;
         }
@@ -174,14 +182,16 @@ impl<'a> Compiler<'a> {
             _ if FILE_FUNCTIONS.contains(&name) => {
                 self.fault("is not supported: a document cannot read files or URLs; put the content in the document")
             }
-            _ if name["fn::".len()..].contains(':') => {
+            _ if short(name).contains(':') => {
                 let arguments = self.compile(argument, place);
-                self.lookup(&name["fn::".len()..], Expr::Null, arguments)
+                self.lookup(short(name), Expr::Null, arguments)
             }
             _ => {
-                let known = CALLS.iter().map(|(name, _)| name).chain(OTHER_FUNCTIONS).map(|name| &name["fn::".len()..]);
-                let hint = suggestion(&name["fn::".len()..], known).replacen('`', "`fn::", 1);
-                self.fault(format!("is not a function{hint}"))
+                let known = CALLS.iter().map(|(name, _)| name).chain(OTHER_FUNCTIONS).map(|name| short(name));
+                match nearest(short(name), known) {
+                    Some(meant) => self.fault(format!("is not a function; did you mean `fn::{meant}`?")),
+                    None => self.fault("is not a function"),
+                }
             }
         }
     }
@@ -200,12 +210,16 @@ impl<'a> Compiler<'a> {
     fn invoke(&mut self, node: &'a Node) -> Expr {
         const KEYS: [&str; 4] = ["function", "arguments", "return", "options"];
         for (key, _) in node.members().iter().filter(|(key, _)| !KEYS.contains(&&**key)) {
-            self.inside(Ok(key), |this| this.fault(format!("is not part of `fn::invoke`{}", suggestion(key, KEYS))));
+            self.inside(Step::Member(key), |this| {
+                this.fault(format!("is not part of `fn::invoke`{}", suggestion(key, KEYS)))
+            });
         }
         let options = node.get("options");
-        let connection = self.inside(Ok("options"), |this| {
+        let connection = self.inside(Step::Member("options"), |this| {
             for (key, _) in options.members().iter().filter(|(key, _)| &**key != "connection") {
-                this.inside(Ok(key), |this| this.fault("is not supported: a lookup's only option is `connection`"));
+                this.inside(Step::Member(key), |this| {
+                    this.fault("is not supported: a lookup's only option is `connection`")
+                });
             }
             if !options.is_null() && !options.is_map() {
                 this.fault("must be a map");
@@ -213,7 +227,7 @@ impl<'a> Compiler<'a> {
             this.member("connection", options.get("connection"), Place::Free)
         });
         let arguments = self.member("arguments", node.get("arguments"), Place::Free);
-        let result = self.inside(Ok("function"), |this| match node.get("function").text() {
+        let result = self.inside(Step::Member("function"), |this| match node.get("function").text() {
             Some(token) => this.lookup(token, connection, arguments),
             None => this.fault("is required: the token of a lookup"),
         });

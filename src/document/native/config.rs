@@ -57,7 +57,7 @@ impl Tree {
             report.add(given.text.fault(0, "must be an object"));
         }
         for (name, node) in given.root.members().iter().filter(|(name, _)| !is_declared(name)) {
-            let message = format!("is not in the document's `config`{}", report.hint(name, declared()));
+            let message = format!("is not in the document's `config`{}", report.hints.suggest(name, declared()));
             report.add(
                 Fault::new(Path::default().key(sections[0]).key(&**name), message)
                     .at(given.text.position(node.at as usize)),

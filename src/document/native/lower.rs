@@ -173,6 +173,9 @@ impl<'a> Lowering<'a> {
         let mut marks = self.trace(&declarations);
         let mut resources = BTreeMap::new();
         for index in order.sequence {
+            if self.report.is_full() {
+                break;
+            }
             let declaration = &declarations[index];
             let name = &declaration.name;
             match &declaration.body {
@@ -189,7 +192,7 @@ impl<'a> Lowering<'a> {
             }
         }
         self.frame.pins.extend(self.machine.used_pins());
-        let Self { frame, machine, report: Report { faults, warnings }, .. } = self;
+        let Self { frame, machine, report: Report { faults, warnings, .. }, .. } = self;
         Document { resources, frame, wanted: machine.wanted, faults, warnings, ..Document::default() }
     }
 
@@ -280,7 +283,7 @@ impl<'a> Lowering<'a> {
                         .keys()
                         .map(|name| &**name)
                         .chain(stored.flat_map(|entries| entries.keys().map(String::as_str)));
-                    (quoted(name), self.report.hint(name, names))
+                    (quoted(name), self.report.hints.suggest(name, names))
                 }
             };
             let message =

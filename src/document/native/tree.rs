@@ -31,7 +31,7 @@ pub enum Kind {
     Restored(Arc<(Node, Vec<Path>)>),
 }
 
-pub static NULL: Node = Node { at: 0, kind: Kind::Null };
+static NULL: Node = Node { at: 0, kind: Kind::Null };
 
 impl Node {
     pub fn members(&self) -> &[(Str, Node)] {
@@ -122,6 +122,19 @@ impl From<&Json> for Node {
     }
 }
 
+/// One step down from a node. Paths are made of these only when there is a fault.
+pub enum Step<K> {
+    Member(K),
+    Item(usize),
+}
+
+pub fn path_of(trail: &[Step<impl AsRef<str>>]) -> Path {
+    trail.iter().fold(Path::default(), |path, step| match step {
+        Step::Member(key) => path.key(key.as_ref()),
+        Step::Item(index) => path.index(*index),
+    })
+}
+
 /// A parsed file.
 pub struct Tree {
     pub text: Text,
@@ -134,7 +147,7 @@ pub struct Tree {
 pub struct Builder<'a> {
     pub text: &'a Text,
     /// The keys and indexes above the node that is being read.
-    trail: Vec<Result<Str, usize>>,
+    trail: Vec<Step<Str>>,
     pub repeats: Vec<Fault>,
 }
 
@@ -161,14 +174,14 @@ impl<'a> Builder<'a> {
     }
 
     pub fn enter_item(&mut self, index: usize) {
-        self.trail.push(Err(index));
+        self.trail.push(Step::Item(index));
     }
 
     pub fn enter_member(&mut self, at: usize, key: &Str) -> Result<(), ParseError> {
         if key.len() > LONGEST_KEY {
             return Err(self.limit(at, format!("passes the limit of {LONGEST_KEY} bytes in a key")));
         }
-        self.trail.push(Ok(key.clone()));
+        self.trail.push(Step::Member(key.clone()));
         Ok(())
     }
 
@@ -178,15 +191,11 @@ impl<'a> Builder<'a> {
 
     /// A map of `members`, and of those of `merged` whose keys it lacks.
     pub fn map(&mut self, at: usize, mut members: Vec<(Str, Node)>, merged: Vec<(Str, Node)>) -> Node {
-        const MOST_REPEATS: usize = 100;
         members.sort_by(|left, right| left.0.cmp(&right.0));
         members.dedup_by(|(key, repeat), (first, _)| {
-            if key == first && self.repeats.len() < MOST_REPEATS {
-                let above = self.trail.iter().cloned();
-                let path = Path(
-                    above.map(|step| step.map_or_else(Segment::Index, |key| Segment::Key(key.to_string()))).collect(),
-                );
-                let fault = Fault::new(path.key(&**key), "is a duplicate key: the same map has it already");
+            if key == first && self.repeats.len() < limits::FAULTS {
+                let fault =
+                    Fault::new(path_of(&self.trail).key(&**key), "is a duplicate key: the same map has it already");
                 self.repeats.push(fault.at(self.text.position(repeat.at as usize)));
             }
             key == first

@@ -7,55 +7,12 @@ use hcl_edit::structure::{Attribute, Block, Body, Structure};
 
 use super::expression::{Bound, Compiler};
 use super::references::dotted;
-use crate::document::expr::{Dialect, Expr, Members, Offset, Str};
-use crate::document::functions::ONE;
+use super::spot::Spot;
+use crate::document::expr::{Dialect, Expr, Offset, Str};
+use crate::document::functions::{EITHER, ONE};
 use crate::document::report::quoted;
+use crate::model::limits;
 use crate::model::schema::{self, Property, Shape};
-use crate::model::{Path, Segment};
-
-/// Where a block's parts are in the source, and how they are spelled there.
-#[derive(Default)]
-pub struct Spot {
-    pub at: Offset,
-    /// Empty for a block, as opposed to the property that it belongs to.
-    pub spelling: String,
-    /// By native name.
-    pub members: BTreeMap<&'static str, Spot>,
-    /// A property's blocks, up to the first `dynamic` one, which stands for the rest.
-    items: Vec<Spot>,
-    is_open: bool,
-}
-
-impl Spot {
-    pub fn new(at: Offset, spelling: &str) -> Self {
-        Self { at, spelling: spelling.to_owned(), ..Self::default() }
-    }
-
-    /// The nearest place for a native path, and the path in Terraform's spelling.
-    pub fn find(&self, path: &[Segment]) -> (Offset, Path) {
-        let (mut spot, mut at, mut spelled) = (Some(self), self.at, Path::default());
-        for segment in path {
-            match segment {
-                Segment::Key(key) => {
-                    // A single block is the first of its property's blocks.
-                    let holder = spot.map(|spot| spot.items.first().unwrap_or(spot));
-                    spot = holder.and_then(|holder| holder.members.get(key.as_str()));
-                    // What a block lacks is a property; what is inside an argument is the user's own key.
-                    let is_property = holder.is_some_and(|holder| holder.spelling.is_empty());
-                    let usual = || if is_property { Dialect::Terraform.respell(key) } else { key.clone() };
-                    spelled = spelled.key(spot.map_or_else(usual, |spot| spot.spelling.clone()));
-                }
-                other => {
-                    let index = if let Segment::Index(index) = other { *index } else { 0 };
-                    spot = spot.and_then(|spot| spot.items.get(index).or(spot.items.last()));
-                    spelled.0.push(other.clone());
-                }
-            }
-            at = spot.map_or(at, |spot| spot.at);
-        }
-        (at, spelled)
-    }
-}
 
 /// What a body gives for one property.
 enum Given {
@@ -69,6 +26,9 @@ impl Compiler<'_> {
     pub fn properties(&mut self, schema: &schema::Block, body: &Body, reserved: &[&str], spot: &mut Spot) -> Expr {
         let mut given = BTreeMap::new();
         for structure in body.iter() {
+            if self.faults.len() >= limits::FAULTS {
+                break;
+            }
             let at = self.at(structure);
             let name = match structure {
                 Structure::Attribute(argument) => argument.key.as_str(),
@@ -94,7 +54,12 @@ impl Compiler<'_> {
                     lists.push(self.blocks(property, block, own));
                     *dynamic |= is_dynamic(block);
                 }
-                _ => drop(self.fault(at, format!("{} is given already, as {}", quoted(name), quoted(&own.spelling)))),
+                // A module that serves two versions of a provider gives both spellings, one of them null.
+                (Structure::Attribute(argument), Some((_, Given::Argument(earlier)))) => {
+                    let args = vec![earlier.clone(), self.argument(property, argument), given_twice(name, own).into()];
+                    *earlier = self.call(&EITHER, args, at);
+                }
+                _ => drop(self.fault(at, given_twice(name, own))),
             }
         }
         let members = given.into_iter().map(|(name, (property, given))| {
@@ -108,12 +73,8 @@ impl Compiler<'_> {
             Some(property) if !property.output => return Some(property),
             Some(_) => format!("{} is set by the cloud and cannot be given", quoted(name)),
             None => {
-                let names: Vec<_> = schema.inputs().map(|property| Dialect::Terraform.spell(property)).collect();
-                format!(
-                    "{} is not an argument or block here{}",
-                    quoted(name),
-                    self.hint(name, names.iter().map(AsRef::as_ref))
-                )
+                let hint = self.hints.suggest(name, Dialect::Terraform.inputs(schema));
+                format!("{} is not an argument or block here{hint}", quoted(name))
             }
         };
         self.fault(at, message);
@@ -194,7 +155,7 @@ impl Compiler<'_> {
                 Structure::Block(block) => (block.ident.as_str(), blocks),
             };
             if !allowed.contains(&name) {
-                let hint = self.hint(name, allowed.iter().copied());
+                let hint = self.hints.suggest(name, allowed.iter().copied());
                 self.fault(self.at(structure), format!("{} is not supported here{hint}", quoted(name)));
             }
         }
@@ -222,41 +183,10 @@ impl Compiler<'_> {
     }
 }
 
+fn given_twice(name: &str, earlier: &Spot) -> String {
+    format!("{} is given already, as {}", quoted(name), quoted(&earlier.spelling))
+}
+
 fn is_dynamic(block: &Block) -> bool {
     block.ident.as_str() == "dynamic" && block.labels.len() == 1
-}
-
-/// Evaluated properties in the native form: blocks that were written as values get native names, and where Terraform
-/// has a list of at most one and Pulumi the item, the list is unwrapped.
-pub fn adapt(schema: &schema::Block, properties: &Expr) -> Expr {
-    match properties {
-        Expr::Map(members) => {
-            let member = |(key, value): (&Str, &Expr)| match schema.property(key) {
-                Some(property) => (key.clone(), adapt_value(&property.shape, value)),
-                None => match Dialect::Terraform.find(schema, key) {
-                    Some(property) => (property.name.into(), adapt_value(&property.shape, value)),
-                    None => (key.clone(), value.clone()),
-                },
-            };
-            Expr::map(members.iter().map(member).filter(|(_, value)| !value.is_null()).collect::<Members>())
-        }
-        Expr::Secret(inner) => adapt(schema, inner).into_secret(),
-        other => other.clone(),
-    }
-}
-
-fn adapt_value(shape: &Shape, value: &Expr) -> Expr {
-    match (shape, value) {
-        (Shape::Any, _) => value.clone(),
-        (_, Expr::Secret(inner)) => adapt_value(shape, inner).into_secret(),
-        (Shape::List(list), Expr::List(items) | Expr::Set(items)) if list.item.block().is_some() => {
-            items.iter().map(|item| adapt_value(&list.item, item)).collect()
-        }
-        (Shape::List(_) | Shape::Map(_), _) => value.clone(),
-        (_, Expr::List(items) | Expr::Set(items)) if items.len() <= 1 => {
-            items.first().map_or(Expr::Null, |only| adapt_value(shape, only))
-        }
-        (Shape::Block(schema), _) => adapt(schema, value),
-        _ => value.clone(),
-    }
 }

@@ -13,7 +13,7 @@ use super::sources::Sources;
 use super::variables::Inputs;
 use crate::document::expr::{Expr, Offset, Str};
 use crate::document::report::Report;
-use crate::model::{Catalogue, Path};
+use crate::model::{Catalogue, Path, limits};
 
 /// One node of the graph. It is evaluated once for each instance of its module.
 pub struct Declaration<'a> {
@@ -54,8 +54,10 @@ pub enum Kind<'a> {
         to: Address,
         id: Expr,
     },
-    /// It has a fault that leaves nothing to evaluate.
-    Refused,
+    /// The address, without instance keys, of what a `removed` block leaves in the cloud.
+    Retained(String),
+    /// It has a fault, or nothing to evaluate.
+    Nothing,
 }
 
 pub enum Repeat {
@@ -103,7 +105,7 @@ impl Declaration<'_> {
             Kind::Instances { depends_on, .. } => vec![depends_on],
             Kind::Moved { from, to } => vec![&from.0, &to.0],
             Kind::Import { to, id, .. } => vec![&to.0, id],
-            Kind::Outputs(_) | Kind::Resources(_) | Kind::Refused => Vec::new(),
+            Kind::Outputs(_) | Kind::Resources(_) | Kind::Retained(_) | Kind::Nothing => Vec::new(),
         };
         all.extend(self.repeat().and_then(Repeat::expr));
         all
@@ -145,6 +147,9 @@ pub fn declare<'a>(
     declarer.read_values();
     // A call comes before all that its module declares.
     for item in &outline.items {
+        if declarer.report.is_full() {
+            break;
+        }
         declarer.compiler.scope = Scope::Module { outline, module: item.module };
         declarer.compiler.open(sources, item.base);
         declarer.compiler.bound.clear();
@@ -172,13 +177,14 @@ impl<'a> Declarer<'a, '_> {
 
     /// A variable that only a provider's credentials use needs no value, since those are not used.
     fn report_unset(&mut self) {
+        if self.unset.is_empty() {
+            return;
+        }
         let mut mentioned = HashSet::new();
-        for declaration in
-            self.declarations.iter().filter(|own| !matches!(own.kind, Kind::Checks(_)) && !self.unset.is_empty())
-        {
+        for declaration in self.declarations.iter().filter(|own| !matches!(own.kind, Kind::Checks(_))) {
             declaration.expressions().into_iter().for_each(|expr| expr.each_name(|name| mentioned.extend([&**name])));
         }
-        for item in self.unset.iter().filter(|item| mentioned.contains(item.name.as_str())) {
+        for item in self.unset.iter().filter(|item| mentioned.contains(item.name.as_str())).take(limits::FAULTS) {
             let message = format!(
                 "`{}` has no value: give it a default, or send one in `terraform.tfvars` or `variables`",
                 item.name
@@ -193,11 +199,11 @@ impl<'a> Declarer<'a, '_> {
             Source::Local(local) => Kind::Local(self.compiler.expression(&local.value)),
             Source::Output(block) => self.output(item, block),
             Source::Resource(block) => {
-                self.resource(item, block).map_or(Kind::Refused, |own| Kind::Resource(own.into()))
+                self.resource(item, block).map_or(Kind::Nothing, |own| Kind::Resource(own.into()))
             }
-            Source::Data(block) => self.data(item, block).map_or(Kind::Refused, |own| Kind::Data(own.into())),
-            Source::Provider(block) => self.provider(block),
-            Source::Call(block, child) => {
+            Source::Data(block) => self.data(item, block).map_or(Kind::Nothing, |own| Kind::Data(own.into())),
+            Source::Provider { block, .. } => self.provider(block),
+            Source::Call { block, child, .. } => {
                 let (repeat, depends_on) = (self.repeat(&block.body), self.depends_on(&block.body));
                 self.pass_providers(item, block, child);
                 self.pass_arguments(item, block, child);
@@ -209,6 +215,7 @@ impl<'a> Declarer<'a, '_> {
                 self.compiler.allow_only(&block.body, &["from", "to"], &[]);
                 Kind::Moved { from: self.compiler.address(block, "from"), to: self.compiler.address(block, "to") }
             }
+            Source::Removed(block) => self.removed(item, block).map_or(Kind::Nothing, Kind::Retained),
             Source::Import(block) => {
                 self.compiler.allow_only(&block.body, &["to", "id", "for_each", "provider"], &[]);
                 let repeat = self.repeat(&block.body);

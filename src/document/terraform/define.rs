@@ -1,15 +1,16 @@
 //! Makes a [`Definition`] of each instance of a resource, and a value of each instance of a data source.
 
-use super::body::adapt;
+use super::adapt::adapt;
 use super::declaration::Declaration;
 use super::expression::INSTANCE;
-use super::lower::Lowering;
+use super::lower::{Lowering, weight_of};
 use super::moves::subscript;
 use super::outline::Item;
 use super::providers::{Provider, SUBSCRIPTION};
 use super::resource::{Data, Resource};
 use super::written;
-use crate::document::expr::{Dialect, Expr, NODE_WEIGHT, Str};
+use crate::document::budget::NODE_WEIGHT;
+use crate::document::expr::{Dialect, Expr, Str};
 use crate::document::native::{Hidden, timeouts};
 use crate::document::report::{check_name, quoted, too_many_resources};
 use crate::document::secrets::conceal;
@@ -27,7 +28,10 @@ impl<'a> Lowering<'a> {
             return Expr::Unknown;
         }
         let dependencies = self.dependencies(instance, &expansion, &resource.depends_on);
-        let weight = dependencies.iter().map(|name| name.len() + NODE_WEIGHT).sum();
+        // Each instance gets its own copy of these.
+        let ignored = resource.options.ignore_changes.iter().map(Path::to_string);
+        let weight = weight_of(&dependencies) + weight_of(ignored);
+        self.machine.spend(weight);
         let default = self.use_provider(item, &resource.provider, kind.cloud, &kind.schema);
         let (block, mut values) = (self.address(own, instance), Vec::new());
         for entry in &expansion.entries {
@@ -40,8 +44,8 @@ impl<'a> Lowering<'a> {
                 return Expr::Unknown;
             }
             self.check(item, &resource.checks, entry);
-            let limits = self.machine.eval_with(INSTANCE, entry.clone(), &resource.timeouts);
-            let timeouts = self.known(item, "`timeouts`", &limits, timeouts).unwrap_or_default();
+            let given = self.machine.eval_with(INSTANCE, entry.clone(), &resource.timeouts);
+            let timeouts = self.known(item, "`timeouts`", &given, timeouts).unwrap_or_default();
             self.report_failures(item, item.at);
 
             let properties = self.properties(&name, resource, entry, default.as_ref());

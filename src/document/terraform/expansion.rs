@@ -54,6 +54,9 @@ impl Lowering<'_> {
             Repeat::Each(expr, at) => (expr, *at, "for_each", Shape::Map, keyed),
         };
         let mut value = self.machine.eval(expr);
+        if !self.machine.spend(value.measure().weight / 8) {
+            return Expansion::default();
+        }
         let (mut references, mut outcome) = (BTreeSet::new(), entries(&value));
         if matches!(outcome, Err(Stop::Wait)) && value.measure().residual {
             let closed = self.machine.close(value, &mut references);
@@ -89,8 +92,9 @@ fn counted(count: &Expr) -> Outcome<Vec<(Expr, Expr)>> {
 }
 
 fn keyed(collection: &Expr) -> Outcome<Vec<(Expr, Expr)>> {
-    let entries = match collection.evident()? {
-        Expr::Map(_) => collection.entries()?,
+    match collection.evident()? {
+        many if many.children().count() > limits::RESOURCES_PER_STACK => Err(Stop::TooLarge),
+        Expr::Map(_) => collection.entries(),
         // A resource's sets read as lists.
         Expr::Set(items) | Expr::List(items) => {
             for item in items.iter() {
@@ -98,9 +102,8 @@ fn keyed(collection: &Expr) -> Outcome<Vec<(Expr, Expr)>> {
                     return Err(format!("expected a map or a set of text, but an item is {}", item.kind()).into());
                 }
             }
-            Expr::set(items.to_vec()).entries()?
+            Expr::set(items.to_vec()).entries()
         }
-        other => return other.mismatch("a map or a set of text"),
-    };
-    if entries.len() > limits::RESOURCES_PER_STACK { Err(Stop::TooLarge) } else { Ok(entries) }
+        other => other.mismatch("a map or a set of text"),
+    }
 }

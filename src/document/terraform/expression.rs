@@ -8,8 +8,8 @@ use super::sources::{Sources, start};
 use super::whitespace::Layout;
 use crate::document::expr::{Expr, Form, Function, Level, Offset};
 use crate::document::functions::{self, OBJECT};
-use crate::document::report::{quoted, too_deep};
-use crate::model::{SECRET, suggestion};
+use crate::document::report::{Hints, quoted, too_deep};
+use crate::model::SECRET;
 
 /// Calls, operators and traversals each add to the levels that the source may nest.
 const DEEPEST: u16 = 200;
@@ -18,12 +18,13 @@ pub const INSTANCE: Level = 0;
 
 pub const PLACEHOLDER: &str = "`[secret]` stands for nothing in Terraform files; send the value itself";
 
-const FORMS: [(&str, Form, usize); 5] = [
+const FORMS: [(&str, Form, usize); 6] = [
     ("can", Form::Can, 1),
     ("file", Form::File, 1),
     ("filebase64", Form::FileBase64, 1),
     ("fileexists", Form::FileExists, 1),
     ("templatefile", Form::TemplateFile, 2),
+    ("templatestring", Form::TemplateString, 2),
 ];
 const FILE_HASHES: [&str; 6] =
     ["filemd5", "filesha1", "filesha256", "filesha512", "filebase64sha256", "filebase64sha512"];
@@ -60,13 +61,20 @@ pub struct Compiler<'a> {
     pub bound: Vec<(String, Bound)>,
     level: Level,
     pub faults: Vec<(Offset, String)>,
-    /// How many more hints are worth their cost.
-    pub hints: usize,
+    pub hints: Hints,
 }
 
 impl<'a> Compiler<'a> {
     pub fn new(scope: Scope<'a>, source: &'a str) -> Self {
-        Self { scope, base: None, source, bound: Vec::new(), level: INSTANCE + 2, faults: Vec::new(), hints: 20 }
+        Self {
+            scope,
+            base: None,
+            source,
+            bound: Vec::new(),
+            level: INSTANCE + 2,
+            faults: Vec::new(),
+            hints: Hints::default(),
+        }
     }
 
     /// Turns to the file at `base`.
@@ -81,11 +89,6 @@ impl<'a> Compiler<'a> {
     pub fn fault(&mut self, at: Offset, message: impl Into<String>) -> Expr {
         self.faults.push((at, message.into()));
         Expr::Unknown
-    }
-
-    pub fn hint<'n>(&mut self, typed: &str, candidates: impl IntoIterator<Item = &'n str>) -> String {
-        self.hints = self.hints.saturating_sub(1);
-        if self.hints > 0 { suggestion(typed, candidates) } else { String::new() }
     }
 
     pub fn call(&mut self, function: impl Into<Function>, args: Vec<Expr>, at: Offset) -> Expr {
@@ -231,8 +234,8 @@ impl<'a> Compiler<'a> {
     fn special_call(&mut self, name: &str, args: Vec<Expr>, at: Offset) -> Expr {
         let form = FORMS.iter().find(|(own, ..)| *own == name);
         match (name, args.as_slice(), form) {
-            ("templatefile", ..) if matches!(self.scope, Scope::Template) => {
-                self.fault(at, "a template cannot call `templatefile`")
+            ("templatefile" | "templatestring", ..) if matches!(self.scope, Scope::Template) => {
+                self.fault(at, format!("a template cannot call `{name}`"))
             }
             ("try", [_, ..], _) => self.call(Form::Try, args, at),
             ("sensitive", [value], _) => value.clone().into_secret(),
@@ -247,7 +250,7 @@ impl<'a> Compiler<'a> {
             _ if CHANGING.contains(&name) => self
                 .fault(at, format!("`{name}` is not supported: it changes each time, so no plan would ever be empty")),
             _ => {
-                let hint = self.hint(name, function_names());
+                let hint = self.hints.suggest(name, function_names());
                 self.fault(at, format!("{} is not a supported function{hint}", quoted(name)))
             }
         }

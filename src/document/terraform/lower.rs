@@ -1,20 +1,25 @@
 //! Evaluates each declaration, in order, once for each instance of its module.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::ops::Range;
 
 use super::declaration::{Check, Declaration, Kind, Repeat};
 use super::expansion::Expansion;
 use super::expression::INSTANCE;
 use super::moves::{self, Address, Moves};
-use super::outline::{INSTANCES, Item, Outline};
+use super::outline::{INSTANCES, Item, Outline, ROOT};
 use super::sources::Sources;
 use super::{Places, written};
+use crate::document::budget::NODE_WEIGHT;
 use crate::document::eval::Machine;
-use crate::document::expr::{Expr, Members, NODE_WEIGHT, Offset, Outcome, Stop, Str};
+use crate::document::expr::{Expr, Members, Offset, Outcome, Stop, Str};
 use crate::document::report::Report;
 use crate::document::secrets::Marks;
 use crate::document::{Definition, Expectation, Frame};
 use crate::model::{Json, Path};
+
+/// Of a condition's own message, in bytes.
+const LONGEST_MESSAGE: usize = 1000;
 
 /// One instance of a module.
 #[derive(Default)]
@@ -36,7 +41,7 @@ pub struct Instance {
 struct Called {
     caller: usize,
     expansion: Expansion,
-    instances: std::ops::Range<usize>,
+    instances: Range<usize>,
 }
 
 pub struct Lowering<'a> {
@@ -64,7 +69,7 @@ pub struct Lowering<'a> {
 impl<'a> Lowering<'a> {
     pub fn new(machine: Machine<'a>, report: Report, sources: &'a Sources, outline: &'a Outline<'a>) -> Self {
         let mut calls: Vec<_> = outline.modules.iter().map(|_| Vec::new()).collect();
-        calls[0].push(Called { caller: 0, expansion: Expansion::default(), instances: 0..1 });
+        calls[ROOT].push(Called { caller: 0, expansion: Expansion::default(), instances: 0..1 });
         Self {
             machine,
             report,
@@ -106,6 +111,9 @@ impl<'a> Lowering<'a> {
         value: &Expr,
         read: impl FnOnce(&Expr) -> Outcome<T>,
     ) -> Option<T> {
+        if !self.machine.spend(value.measure().weight) {
+            return None;
+        }
         let message = match read(value) {
             Ok(value) => return Some(value),
             Err(Stop::Fault(message)) => message,
@@ -131,48 +139,47 @@ impl<'a> Lowering<'a> {
     }
 
     pub fn evaluate(&mut self, own: &Declaration<'a>, marks: Option<&Marks>) {
+        if let Kind::Retained(address) = &own.kind {
+            self.frame.retained.0.insert(address.clone());
+            return;
+        }
+        let weight = own.name.len() + 4 * NODE_WEIGHT;
         for call in 0..self.calls[own.module].len() {
-            let (caller, instances) =
-                (self.calls[own.module][call].caller, self.calls[own.module][call].instances.clone());
+            let Called { caller, ref instances, .. } = self.calls[own.module][call];
+            let instances = instances.clone();
+            if self.report.is_full() || !self.machine.spend(weight * instances.len().max(1)) {
+                break;
+            }
             match &own.kind {
                 Kind::Variable { value, at } => {
-                    let values = self.inside(caller, |this| {
-                        let entries = instances
-                            .clone()
-                            .map(|instance| this.instances[instance].entry.clone())
-                            .collect::<Vec<_>>();
-                        entries
-                            .into_iter()
-                            .map(|entry| this.machine.eval_with(INSTANCE, entry, value))
-                            .collect::<Vec<_>>()
-                    });
+                    let values = self.inside(caller, |this| this.arguments(value, instances.clone()));
                     self.report_failures(own.item, *at);
-                    for (instance, value) in instances.clone().zip(values) {
-                        self.bind(own, instance, &value, marks);
-                    }
+                    instances.zip(values).for_each(|(instance, value)| self.bind(own, instance, &value, marks));
                 }
-                _ => {
-                    for instance in instances.clone() {
+                kind => {
+                    for instance in instances {
                         if let Some(value) = self.inside(instance, |this| this.value(own, instance)) {
-                            self.bind(own, instance, &value, marks.filter(|_| matches!(own.kind, Kind::Local(_))));
+                            self.bind(own, instance, &value, marks.filter(|_| matches!(kind, Kind::Local(_))));
                         }
                     }
                 }
             }
-            if matches!(own.kind, Kind::Output(_)) && own.module != 0 {
-                let name = output_name(own);
+            // The caller sees a module's output as the module would read if it had only that one.
+            if matches!(own.kind, Kind::Output(_)) && own.module != ROOT {
                 let value = self.gather(own.module, call, |instance| {
-                    instance
-                        .outputs
-                        .get_key_value(name)
-                        .into_iter()
-                        .map(|(key, value)| (key.clone(), value.clone()))
-                        .collect()
+                    let output = instance.outputs.get_key_value(output_name(own));
+                    output.map(|(name, value)| (name.clone(), value.clone())).into_iter().collect()
                 });
                 self.instances[caller].names.insert(own.name.clone(), value);
             }
         }
         self.report_failures(own.item, own.item.at);
+    }
+
+    /// What one call gives a variable, for each instance that the call makes.
+    fn arguments(&mut self, value: &Expr, instances: Range<usize>) -> Vec<Expr> {
+        let entries = self.instances[instances].iter().map(|instance| instance.entry.clone());
+        entries.map(|entry| self.machine.eval_with(INSTANCE, entry, value)).collect()
     }
 
     fn gather(&self, module: usize, call: usize, value: impl Fn(&Instance) -> Expr) -> Expr {
@@ -192,12 +199,12 @@ impl<'a> Lowering<'a> {
 
     /// Does what the declaration says, and gives what its name stands for.
     fn value(&mut self, own: &Declaration<'a>, instance: usize) -> Option<Expr> {
-        if !self.machine.spend(own.name.len() + 8 * NODE_WEIGHT) {
+        if self.machine.is_exhausted() {
             return None;
         }
         let call_from_here = |calls: &[Called]| calls.binary_search_by_key(&instance, |called| called.caller).ok();
         match &own.kind {
-            Kind::Output(value) if own.module == 0 => self.output(own, value),
+            Kind::Output(value) if own.module == ROOT => self.output(own, value),
             Kind::Local(value) | Kind::Output(value) => return Some(self.machine.eval(value)),
             Kind::Resource(resource) => return Some(self.resource(own, resource, instance)),
             Kind::Data(data) => return Some(self.data(own, data)),
@@ -229,7 +236,7 @@ impl<'a> Lowering<'a> {
                     self.imports.extend(to.zip(id).map(|(to, id)| (to, id.to_string(), own.item.at)));
                 }
             }
-            Kind::Variable { .. } | Kind::Outputs(_) | Kind::Refused => {}
+            Kind::Variable { .. } | Kind::Outputs(_) | Kind::Retained(_) | Kind::Nothing => {}
         }
         None
     }
@@ -254,7 +261,7 @@ impl<'a> Lowering<'a> {
         let references = self.dependencies(caller, &expansion, depends_on);
         let address = self.address(own, caller);
         let (address, first) = (address.trim_end_matches(INSTANCES), self.instances.len());
-        let weight: usize = references.iter().map(|name| name.len() + NODE_WEIGHT).sum();
+        let weight = weight_of(&references);
         for entry in &expansion.entries {
             let prefix = format!("{address}{}.", moves::subscript(&entry.0).unwrap_or_default());
             if !self.machine.spend(weight + prefix.len()) {
@@ -283,13 +290,15 @@ impl<'a> Lowering<'a> {
 
     pub fn check(&mut self, item: &Item<'_>, checks: &[Check], entry: &(Expr, Expr)) {
         for check in checks {
+            if !self.machine.spend(4 * NODE_WEIGHT) {
+                return;
+            }
             let condition = self.machine.eval_with(INSTANCE, entry.clone(), &check.condition);
             match condition.unmarked().0.flag() {
                 Ok(false) => {
                     let message = self.machine.eval_with(INSTANCE, entry.clone(), &check.message).text();
-                    let message = message
-                        .map_or("the condition is not met".to_owned(), |text| text.trim().chars().take(1000).collect());
-                    self.fault(item.path(), check.at, message);
+                    let message = message.as_deref().unwrap_or("the condition is not met");
+                    self.fault(item.path(), check.at, message[..message.floor_char_boundary(LONGEST_MESSAGE)].trim());
                 }
                 Err(Stop::Fault(message)) => self.fault(item.path(), check.at, format!("`condition`: {message}")),
                 Err(_) if condition.measure().residual => {
@@ -300,6 +309,11 @@ impl<'a> Lowering<'a> {
             }
         }
     }
+}
+
+/// What a copy of these names counts for.
+pub fn weight_of(names: impl IntoIterator<Item = impl AsRef<str>>) -> usize {
+    names.into_iter().map(|name| name.as_ref().len() + NODE_WEIGHT).sum()
 }
 
 fn output_name<'d>(output: &'d Declaration<'_>) -> &'d str {

@@ -3,6 +3,7 @@
 //! [`sources`] parses the files, [`outline`] lists what each module declares, [`declaration`] compiles that to
 //! expressions, [`order`] sorts them and finds the secrets, and [`lower`] evaluates them for each instance.
 
+mod adapt;
 mod body;
 mod declaration;
 mod define;
@@ -13,10 +14,13 @@ mod moves;
 mod needed;
 mod order;
 mod outline;
+mod printing;
 mod providers;
 mod references;
+mod removed;
 mod resource;
 mod sources;
+mod spot;
 mod template;
 mod variables;
 mod whitespace;
@@ -28,12 +32,13 @@ use std::sync::Arc;
 #[cfg(test)]
 pub use expression::function_names;
 pub use needed::files_needed;
+pub use removed::Retained;
 pub use sources::{Sources, is_configuration};
 
-use self::body::Spot;
 use self::lower::Lowering;
 use self::order::Index;
 use self::outline::Outline;
+use self::spot::Spot;
 use self::template::Folder;
 use super::eval::Machine;
 use super::expr::{Dialect, Offset};
@@ -107,7 +112,7 @@ impl Lowering<'_> {
             self.fault(Path::default(), at, "the number of instances is not known");
         }
         self.frame.pins.extend(self.machine.used_pins());
-        let Report { mut faults, warnings } = self.report;
+        let Report { mut faults, warnings, .. } = self.report;
         faults
             .sort_by(|left, right| (&left.file, left.line, left.column).cmp(&(&right.file, right.line, right.column)));
         faults.dedup_by(|left, right| {

@@ -2,12 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use hcl_edit::expr::TraversalOperator;
 use hcl_edit::structure::Block;
 
 use super::expression::Compiler;
 use super::references::{attribute, reference};
 use crate::document::expr::{Expr, Outcome};
+use crate::document::report::check_name;
 use crate::model::Json;
 
 /// Moves can multiply: each may apply to every address that the others give.
@@ -24,10 +24,9 @@ impl Compiler<'_> {
                 self.fault(self.at(block), format!("`{argument}` must be an address, such as `azurerm_subnet.web[0]`")),
             );
         };
-        let parts = steps.iter().map(|step| match step.value() {
-            TraversalOperator::Index(key) => Expr::list(vec![self.expression(key)]),
-            TraversalOperator::LegacyIndex(index) => Expr::list(vec![Expr::Number((*index.value()).into(), None)]),
-            _ => attribute(step).map_or(Expr::Null, Expr::from),
+        let parts = steps.iter().map(|step| match (attribute(step), self.key(step).unwrap_or_default()) {
+            (Some(_), name) => name,
+            (None, key) => Expr::list(vec![key]),
         });
         Address([root.into()].into_iter().chain(parts).collect())
     }
@@ -60,8 +59,11 @@ pub struct Moves {
 
 impl Moves {
     pub fn add(&mut self, from: String, to: String) {
-        self.vacated.insert(from.clone());
-        self.sources.entry(to).or_default().push(from);
+        // No resource was ever there.
+        if check_name(&from).is_ok() {
+            self.vacated.insert(from.clone());
+            self.sources.entry(to).or_default().push(from);
+        }
     }
 
     /// The addresses that the resource had before, latest first.
@@ -75,7 +77,8 @@ impl Moves {
                     let before = format!("{from}{rest}");
                     // A move from one instance does not lead to every instance.
                     let applies = !(rest.starts_with('[') && from.ends_with(']'));
-                    if applies && found.len() <= MOST_FORMER && !found.contains(&before) {
+                    if applies && found.len() <= MOST_FORMER && check_name(&before).is_ok() && !found.contains(&before)
+                    {
                         found.push(before);
                     }
                 }

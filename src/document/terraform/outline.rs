@@ -8,8 +8,11 @@ use hcl_edit::structure::{Attribute, Block, Structure};
 
 use super::sources::{Sources, called_folder, start};
 use crate::document::expr::Offset;
-use crate::document::report::{Report, quoted};
+use crate::document::report::{LONGEST_NAME, Report, check_name, quoted};
 use crate::model::{Path, Segment, suggestion};
+
+/// The index of the root module.
+pub const ROOT: usize = 0;
 
 /// After a module's name: its instances, and all of its resources. No reference can spell these.
 pub const INSTANCES: &str = " instances";
@@ -17,9 +20,23 @@ pub const RESOURCES: &str = " resources";
 
 /// Bounds the source that is compiled, since modules that call each other twice over multiply it.
 const MOST_SOURCE: usize = 32 << 20;
+/// What a block counts for beside its text.
+const BLOCK_OVERHEAD: usize = 256;
 const DEEPEST_MODULE: usize = 16;
-const BLOCKS: [&str; 11] =
-    ["resource", "data", "variable", "locals", "output", "module", "provider", "terraform", "moved", "import", "check"];
+const BLOCKS: [&str; 12] = [
+    "resource",
+    "data",
+    "variable",
+    "locals",
+    "output",
+    "module",
+    "provider",
+    "terraform",
+    "moved",
+    "removed",
+    "import",
+    "check",
+];
 
 #[derive(Default)]
 pub struct Module {
@@ -39,10 +56,18 @@ pub enum Source<'a> {
     Output(&'a Block),
     Resource(&'a Block),
     Data(&'a Block),
-    Provider(&'a Block),
-    /// With the index of the module that it makes.
-    Call(&'a Block, usize),
+    Provider {
+        block: &'a Block,
+        alias: Option<&'a str>,
+    },
+    /// `child` is the index of the module that it makes.
+    Call {
+        block: &'a Block,
+        child: usize,
+        is_repeated: bool,
+    },
     Moved(&'a Block),
+    Removed(&'a Block),
     Import(&'a Block),
 }
 
@@ -57,7 +82,7 @@ pub struct Item<'a> {
 
 impl Item<'_> {
     pub fn is_repeated(&self) -> bool {
-        matches!(self.source, Source::Call(block, _) if block.body.has_attribute("count") || block.body.has_attribute("for_each"))
+        matches!(self.source, Source::Call { is_repeated: true, .. })
     }
 
     /// The path that its faults have.
@@ -87,7 +112,7 @@ impl<'a> Outline<'a> {
             for file in files.into_iter().flatten() {
                 for structure in file.body.iter() {
                     let at = start(file.base, structure);
-                    outline.size += structure.span().map_or(0, |span| span.len()) + 256;
+                    outline.size += structure.span().map_or(0, |span| span.len()) + BLOCK_OVERHEAD;
                     if outline.size > MOST_SOURCE {
                         let message = format!(
                             "passes the limit of {} MiB of source, counting each call of a module",
@@ -113,12 +138,6 @@ impl<'a> Outline<'a> {
     pub fn names_from<'s>(&'s self, prefix: &'s str) -> impl Iterator<Item = &'s str> {
         let from = self.indexes.range::<str, _>((Bound::Included(prefix), Bound::Unbounded));
         from.map_while(move |(name, _)| name.strip_prefix(prefix))
-    }
-
-    /// Whether the module whose outputs start with `prefix` could not be read.
-    pub fn is_refused(&self, prefix: &str) -> bool {
-        let call = prefix.strip_suffix(".output.").and_then(|name| self.find(name));
-        call.is_some_and(|call| matches!(call.source, Source::Call(_, module) if self.modules[module].refused))
     }
 
     /// The module, the one that calls it, and so on up to the root.
@@ -147,9 +166,13 @@ impl<'a> Reader<'_, 'a> {
             return self.fault(at, "an argument must be inside a block; values for variables go in `terraform.tfvars`");
         };
         let labels: Vec<_> = block.labels.iter().map(|label| label.as_str()).collect();
-        if !labels.iter().all(|label| label.len() <= 200 && hcl_edit::Ident::try_new(*label).is_ok()) {
-            return self
-                .fault(at, "a name must be at most 200 letters, digits, `_` and `-`, and start with a letter or `_`");
+        if !labels.iter().all(|label| label.len() <= LONGEST_NAME && hcl_edit::Ident::try_new(*label).is_ok()) {
+            return self.fault(
+                at,
+                format!(
+                    "a name must be at most {LONGEST_NAME} letters, digits, `_` and `-`, and start with a letter or `_`"
+                ),
+            );
         }
         match (block.ident.as_str(), labels.as_slice()) {
             ("resource", ["var" | "local" | "data" | "module" | "output" | "provider", _]) => {
@@ -162,8 +185,9 @@ impl<'a> Reader<'_, 'a> {
             ("module", [name]) => self.call(name, block, at),
             ("provider", [name]) => {
                 let alias = block.body.get_attribute("alias").and_then(|alias| alias.value.as_str());
+                let alias = alias.filter(|alias| check_name(alias).is_ok());
                 let name = alias.map_or(format!("provider.{name}"), |alias| format!("provider.{name}.{alias}"));
-                self.add(name, Source::Provider(block), at);
+                self.add(name, Source::Provider { block, alias }, at);
             }
             ("locals", []) => {
                 for structure in block.body.iter() {
@@ -177,7 +201,8 @@ impl<'a> Reader<'_, 'a> {
                 }
             }
             ("moved", []) => self.push("moved".to_owned(), Source::Moved(block), at),
-            ("import", []) if self.module == 0 => self.push("import".to_owned(), Source::Import(block), at),
+            ("removed", []) => self.push("removed".to_owned(), Source::Removed(block), at),
+            ("import", []) if self.module == ROOT => self.push("import".to_owned(), Source::Import(block), at),
             ("import", []) => self.fault(at, "`import` belongs in the root module"),
             ("terraform", []) => {
                 for setting in block.body.blocks().filter(|setting| setting.ident.as_str() != "required_providers") {
@@ -186,12 +211,10 @@ impl<'a> Reader<'_, 'a> {
                 }
             }
             ("check", [name]) => self.report.warn(format!("check {} is not run", quoted(name))),
-            ("removed", _) => {
-                self.fault(at, "`removed` blocks are not supported; remove the resource and send `allowDestroy` to delete it, or `retain=true` to keep it in the cloud")
-            }
             (kind, _) if BLOCKS.contains(&kind) => {
                 self.fault(at, format!("this `{kind}` block has the wrong number of labels"))
             }
+            _ if self.report.is_full() => {}
             (kind, _) => {
                 self.fault(at, format!("{} blocks are not supported{}", quoted(kind), suggestion(kind, BLOCKS)))
             }
@@ -200,7 +223,7 @@ impl<'a> Reader<'_, 'a> {
 
     fn call(&mut self, name: &str, block: &'a Block, at: Offset) {
         let modules = &self.outline.modules;
-        let (caller, index) = (&modules[self.module], modules.len());
+        let (caller, child) = (&modules[self.module], modules.len());
         let (prefix, folder) = (format!("{}module.{name}.", caller.prefix), called_folder(&caller.folder, block));
         let lineage: Vec<_> = self.outline.lineage(self.module).map(|module| &modules[module].folder).collect();
         let refusal = match &folder {
@@ -211,13 +234,17 @@ impl<'a> Reader<'_, 'a> {
             Some(_) if lineage.len() > DEEPEST_MODULE => {
                 Some(format!("passes the limit of {DEEPEST_MODULE} nested modules"))
             }
+            Some(_) if prefix.chars().count() > LONGEST_NAME => {
+                Some(format!("passes the limit of {LONGEST_NAME} characters in an address"))
+            }
             Some(folder) if !self.sources.modules.contains_key(folder) => {
                 Some(format!("no `.tf` file was sent in {}", quoted(folder)))
             }
             Some(_) => None,
         };
         let call = self.outline.items.len();
-        self.add(format!("module.{name}"), Source::Call(block, index), at);
+        let is_repeated = block.body.has_attribute("count") || block.body.has_attribute("for_each");
+        self.add(format!("module.{name}"), Source::Call { block, child, is_repeated }, at);
         if self.outline.items.len() > call {
             let folder = folder.unwrap_or_default();
             self.outline.modules.push(Module { prefix, folder, call: Some(call), refused: refusal.is_some() });

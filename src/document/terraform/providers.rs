@@ -8,7 +8,7 @@ use super::declaration::{Declarer, Kind};
 use super::outline::{Item, Source};
 use super::references::dotted;
 use crate::document::expr::Str;
-use crate::document::report::quoted;
+use crate::document::report::{check_name, quoted};
 
 pub const SUBSCRIPTION: &str = "subscription_id";
 
@@ -46,7 +46,10 @@ impl<'a> Declarer<'a, '_> {
             ));
         }
         for argument in block.body.attributes() {
-            if argument.has_key("for_each") || (argument.has_key("alias") && argument.value.as_str().is_none()) {
+            if argument.has_key("for_each")
+                || (argument.has_key("alias")
+                    && !argument.value.as_str().is_some_and(|alias| check_name(alias).is_ok()))
+            {
                 self.compiler
                     .fault(self.compiler.at(argument), "a provider needs a plain `alias`, and cannot have `for_each`");
             }
@@ -98,8 +101,7 @@ impl<'a> Declarer<'a, '_> {
             Some(argument) => self.named_provider(item.module, &argument.value),
             None => self.find_provider(item.module, kind.split('_').next().unwrap_or(kind)),
         };
-        let Some(Item { name, source: Source::Provider(provider), .. }) = found else { return Provider::default() };
-        let alias = provider.body.get_attribute("alias").and_then(|alias| alias.value.as_str());
+        let Some(Item { name, source: Source::Provider { alias, .. }, .. }) = found else { return Provider::default() };
         Provider { block: Some(name.as_str().into()), connection: alias.map(str::to_owned) }
     }
 }

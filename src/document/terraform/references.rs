@@ -4,7 +4,7 @@ use hcl_edit::Decorated;
 use hcl_edit::expr::{Expression, TraversalOperator};
 
 use super::expression::{Bound, Compiler, INSTANCE, Scope};
-use super::outline::{Outline, RESOURCES};
+use super::outline::{Outline, RESOURCES, ROOT, Source};
 use crate::document::expr::{Expr, Form, Offset, Str};
 use crate::document::report::{quoted, too_deep};
 use crate::model::limits;
@@ -31,6 +31,16 @@ pub fn dotted(source: &Expression) -> Option<String> {
 }
 
 impl Compiler<'_> {
+    /// The attribute's name or the index that a step takes; `None` for a splat.
+    pub fn key(&mut self, step: &Decorated<TraversalOperator>) -> Option<Expr> {
+        match step.value() {
+            TraversalOperator::GetAttr(name) => Some(name.as_str().into()),
+            TraversalOperator::Index(key) => Some(self.expression(key)),
+            TraversalOperator::LegacyIndex(index) => Some(Expr::Number((*index.value()).into(), None)),
+            TraversalOperator::AttrSplat(_) | TraversalOperator::FullSplat(_) => None,
+        }
+    }
+
     pub fn traversal(&mut self, start: &Expression, steps: &Steps, at: Offset) -> Expr {
         if steps.len() > limits::NESTING {
             return self.fault(at, too_deep());
@@ -44,26 +54,19 @@ impl Compiler<'_> {
 
     fn steps(&mut self, mut base: Expr, mut steps: &Steps, at: Offset) -> Expr {
         while let [step, rest @ ..] = steps {
-            steps = rest;
-            let key = match step.value() {
-                TraversalOperator::GetAttr(name) => name.as_str().into(),
-                TraversalOperator::Index(key) => self.expression(key),
-                TraversalOperator::LegacyIndex(index) => Expr::Number((*index.value()).into(), None),
-                splat => {
-                    // `.*` takes in the attributes that follow it, and `[*]` everything.
-                    let is_inside = |step: &&Decorated<TraversalOperator>| {
-                        matches!(splat, TraversalOperator::FullSplat(_))
-                            || matches!(step.value(), TraversalOperator::GetAttr(_) | TraversalOperator::LegacyIndex(_))
-                    };
-                    let inside;
-                    (inside, steps) = rest.split_at(rest.iter().take_while(is_inside).count());
-                    let items = self.call_named("#splat", vec![base], at);
-                    base = self
-                        .repeat(items, at, |this, level| (true.into(), this.steps(Expr::Local(level + 1), inside, at)));
-                    continue;
-                }
+            if let Some(key) = self.key(step) {
+                (base, steps) = (self.call(Form::Get, vec![base, key], at), rest);
+                continue;
+            }
+            // `.*` takes in the attributes that follow it, and `[*]` everything.
+            let is_inside = |next: &&Decorated<TraversalOperator>| {
+                matches!(step.value(), TraversalOperator::FullSplat(_))
+                    || matches!(next.value(), TraversalOperator::GetAttr(_) | TraversalOperator::LegacyIndex(_))
             };
-            base = self.call(Form::Get, vec![base, key], at);
+            let (inside, after) = rest.split_at(rest.iter().take_while(is_inside).count());
+            let items = self.call_named("#splat", vec![base], at);
+            base = self.repeat(items, at, |this, level| (true.into(), this.steps(Expr::Local(level + 1), inside, at)));
+            steps = after;
         }
         base
     }
@@ -89,40 +92,38 @@ impl Compiler<'_> {
             }
             (None, _, Scope::Constant) => "a value here cannot refer to anything; put text in quotes".to_owned(),
             (None, _, Scope::Module { outline, module }) => match (root, first) {
-                ("path", Some("module")) if module > 0 => return (outline.modules[module].folder.as_str().into(), 1),
+                ("path", Some("module")) if module != ROOT => {
+                    return (outline.modules[module].folder.as_str().into(), 1);
+                }
                 ("path", Some("module" | "root" | "cwd")) => return (".".into(), 1),
                 ("terraform" | "tofu", Some("workspace")) => return ("default".into(), 1),
                 ("count", _) => "`count.index` needs a `count` in this block".to_owned(),
                 ("each", _) => "`each` needs a `for_each` in this block".to_owned(),
                 ("self", _) => "`self` is not supported".to_owned(),
-                _ => return self.declared(outline, module, root, steps, at),
+                _ => match self.declaration(outline, module, root, steps, at) {
+                    Some((name, used)) => return (self.narrowed(outline, name, &steps[used..], at), used),
+                    None => return (Expr::Unknown, steps.len()),
+                },
             },
         };
         (self.fault(at, message), steps.len())
     }
 
-    fn declared(
-        &mut self,
-        outline: &Outline<'_>,
-        module: usize,
-        root: &str,
-        steps: &Steps,
-        at: Offset,
-    ) -> (Expr, usize) {
-        let Some((name, used)) = self.declaration(outline, module, root, steps, at) else {
-            return (Expr::Unknown, steps.len());
+    /// For a module call, the one output that `steps` go on to read, which lets two modules read each other.
+    fn narrowed(&mut self, outline: &Outline<'_>, name: String, steps: &Steps, at: Offset) -> Expr {
+        let Some(Source::Call { child, is_repeated, .. }) = outline.find(&name).map(|item| item.source) else {
+            return Expr::Name(name.into());
         };
-        // Naming the one output that is read lets two modules read each other.
-        let is_repeated = outline.find(&name).is_some_and(|item| item.is_repeated());
-        let output = steps.get(used + usize::from(is_repeated)).and_then(attribute).filter(|_| root == "module");
-        let Some(output) = output else { return (Expr::Name(name.into()), used) };
+        let Some(output) = steps.get(usize::from(is_repeated)).and_then(attribute) else {
+            return Expr::Name(name.into());
+        };
         let prefix = format!("{name}.output.");
         let name = format!("{prefix}{output}");
-        if outline.find(&name).is_none() && !outline.is_refused(&prefix) {
-            let hint = self.hint(output, outline.names_from(&prefix));
+        if outline.find(&name).is_none() && !outline.modules[child].refused {
+            let hint = self.hints.suggest(output, outline.names_from(&prefix));
             self.fault(at, format!("the module has no output {}{hint}", quoted(output)));
         }
-        (Expr::Name(name.into()), used)
+        Expr::Name(name.into())
     }
 
     /// The full name of the declaration that a reference starts with, and how many steps that takes.
@@ -143,7 +144,9 @@ impl Compiler<'_> {
             return Some((name, used));
         }
         let message = match local.contains('.') {
-            true => format!("{} is not declared{}", quoted(&local), self.hint(&local, outline.names_from(prefix))),
+            true => {
+                format!("{} is not declared{}", quoted(&local), self.hints.suggest(&local, outline.names_from(prefix)))
+            }
             false => "this is not a reference; put text in quotes, and write `$${` for a plain `${`".to_owned(),
         };
         self.fault(at, message);

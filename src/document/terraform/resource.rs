@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use hcl_edit::expr::{Expression, TraversalOperator};
+use hcl_edit::expr::Expression;
 use hcl_edit::structure::{Block, Body};
 
-use super::body::Spot;
 use super::declaration::{Check, Declarer, Repeat};
 use super::outline::Item;
 use super::providers::Provider;
-use super::references::{attribute, reference};
+use super::references::reference;
+use super::spot::Spot;
 use crate::document::expr::{Dialect, Expr, Str};
 use crate::document::report::quoted;
 use crate::model::schema::{self, Shape};
@@ -94,7 +94,8 @@ impl<'a> Declarer<'a, '_> {
 
     fn unsupported<'n>(&mut self, item: &Item<'_>, what: &str, name: &str, known: impl Iterator<Item = &'n str>) {
         // Every name shares its provider's prefix, so only a near miss is worth a hint.
-        let hint = self.compiler.hint(name, known.filter(|known| strsim::levenshtein(known, name) <= 3));
+        let is_near = |known: &&str| strsim::levenshtein(known, name) <= 3;
+        let hint = self.compiler.hints.suggest(name, known.filter(is_near));
         self.compiler.fault(item.at, format!("{} is not a supported {what}{hint}", quoted(name)));
     }
 
@@ -149,11 +150,7 @@ impl<'a> Declarer<'a, '_> {
     /// `None` for what the cloud sets, which is never a change. The error is a hint.
     fn native_path(&mut self, schema: &schema::Block, source: &Expression) -> Result<Option<Path>, String> {
         let (root, steps) = reference(source).ok_or("")?;
-        let keys = steps.iter().map(|step| match step.value() {
-            TraversalOperator::Index(key) => self.compiler.expression(key),
-            TraversalOperator::LegacyIndex(index) => Expr::Number((*index.value()).into(), None),
-            _ => attribute(step).map_or(Expr::Null, Expr::from),
-        });
+        let keys = steps.iter().map(|step| self.compiler.key(step).unwrap_or_default());
         let keys: Vec<_> = [Expr::from(root)].into_iter().chain(keys).collect();
         let (mut path, mut block, mut shape) = (Path::default(), Some(schema), None);
         for key in keys {
@@ -163,10 +160,7 @@ impl<'a> Declarer<'a, '_> {
                 (Some(block), _, Expr::Text(name)) => match Dialect::Terraform.find(block, name) {
                     Some(property) if property.output => return Ok(None),
                     Some(property) => (path.key(property.name), Some(&property.shape)),
-                    None => {
-                        let names: Vec<_> = block.inputs().map(|property| Dialect::Terraform.spell(property)).collect();
-                        return Err(self.compiler.hint(name, names.iter().map(AsRef::as_ref)));
-                    }
+                    None => return Err(self.compiler.hints.suggest(name, Dialect::Terraform.inputs(block))),
                 },
                 (_, Some(Shape::List(list)), _) if let Ok(index) = key.natural() => {
                     (path.index(index), Some(&*list.item))

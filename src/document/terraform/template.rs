@@ -11,12 +11,16 @@ use hcl_edit::template::{Directive, Element, HeredocTemplate, Template};
 use super::expression::{Compiler, Scope};
 use super::sources::describe;
 use super::whitespace::{Layout, literals};
+use crate::document::budget::Budget;
 use crate::document::eval::Files;
 use crate::document::expr::{Expr, Form, Offset, Outcome};
 use crate::document::functions::{JOIN, TEMPLATE};
 use crate::document::text::{Text, offset};
 use crate::document::upload::resolve;
 use crate::model::Position;
+
+/// What parsing one byte of a template counts for.
+const PARSING_WEIGHT: usize = 16;
 
 type Literals = std::vec::IntoIter<String>;
 
@@ -85,7 +89,8 @@ impl Compiler<'_> {
 /// The files that were sent, as functions see them: by their paths from the root module.
 pub struct Folder<'a> {
     files: &'a BTreeMap<String, Bytes>,
-    templates: RefCell<HashMap<String, Result<Expr, String>>>,
+    /// Compiled, by their source.
+    templates: RefCell<HashMap<Vec<u8>, Result<Expr, String>>>,
 }
 
 impl<'a> Folder<'a> {
@@ -99,10 +104,14 @@ impl Files for Folder<'_> {
         self.files.get(&resolve("", path)?).map(AsRef::as_ref)
     }
 
-    fn template(&self, path: &str) -> Outcome {
-        let mut templates = self.templates.borrow_mut();
-        let entry = templates.entry(resolve("", path).unwrap_or_default());
-        Ok(entry.or_insert_with(|| compile(self.bytes(path).unwrap_or_default())).clone()?)
+    fn template(&self, source: &[u8], budget: &mut Budget) -> Outcome {
+        if let Some(compiled) = self.templates.borrow().get(source) {
+            return Ok(compiled.clone()?);
+        }
+        budget.charge(source.len().saturating_mul(PARSING_WEIGHT))?;
+        let compiled = compile(source);
+        self.templates.borrow_mut().insert(source.to_vec(), compiled.clone());
+        Ok(compiled?)
     }
 }
 

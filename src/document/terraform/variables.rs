@@ -49,7 +49,7 @@ impl<'a> Declarer<'a, '_> {
                 if self.outline.find(&full_name).is_some() {
                     self.inputs.insert(full_name, Input { value, at, is_loose: is_request });
                 } else if is_request {
-                    let hint = self.compiler.hint(&name, self.outline.names_from("var."));
+                    let hint = self.compiler.hints.suggest(&name, self.outline.names_from("var."));
                     self.compiler.fault(at, format!("there is no variable {}{hint}", quoted(&name)));
                 } else {
                     self.report.warn(format!("a value is given for {}, but there is no such variable", quoted(&name)));
@@ -76,7 +76,7 @@ impl<'a> Declarer<'a, '_> {
                 self.inputs
                     .insert(full_name, Input { value: self.compiler.expression(&argument.value), at, is_loose: false });
             } else {
-                let hint = self.compiler.hint(name, self.outline.names_from(&prefix));
+                let hint = self.compiler.hints.suggest(name, self.outline.names_from(&prefix));
                 self.compiler.fault(at, format!("the module has no variable {}{hint}", quoted(name)));
             }
         }

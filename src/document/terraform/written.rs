@@ -2,37 +2,17 @@
 
 use serde_json::json;
 
-use crate::document::expr::{Dialect, Expr, Form};
-use crate::document::functions::{CONVERT, TEMPLATE};
-use crate::model::{Json, Object, Options, Path, SECRET, UNKNOWN};
+use super::printing;
+use crate::document::expr::Expr;
+use crate::model::{Json, Object, Options, Path, SECRET};
 
 pub fn render(value: &Expr) -> Json {
     match value {
         Expr::List(items) | Expr::Set(items) => items.iter().map(render).collect(),
         Expr::Map(members) => members.iter().map(|(key, member)| (&**key, render(member))).collect(),
         _ if value.measure().secret => SECRET.into(),
-        _ if value.measure().residual => interpolation(value).map_or(UNKNOWN.into(), Json::from),
+        _ if value.measure().residual => printing::interpolated(value).into(),
         scalar => scalar.to_value().masked(),
-    }
-}
-
-fn interpolation(value: &Expr) -> Option<String> {
-    match value.args_of(&TEMPLATE) {
-        Some(parts) => parts.iter().map(interpolation).collect(),
-        None => value.text().ok().map(|text| text.to_string()).or_else(|| Some(format!("${{{}}}", reference(value)?))),
-    }
-}
-
-fn reference(value: &Expr) -> Option<String> {
-    match (value, value.args_of(Form::Get), value.args_of(&CONVERT)) {
-        (Expr::Read(read), ..) => Some(match &read.property {
-            Some(property) => format!("{}.{}", read.resource, Dialect::Terraform.respell(property)),
-            None => read.resource.to_string(),
-        }),
-        (_, Some([base, Expr::Text(key)]), _) => Some(format!("{}.{key}", reference(base)?)),
-        (_, Some([base, Expr::Number(index, _)]), _) => Some(format!("{}[{index}]", reference(base)?)),
-        (_, _, Some([converted, _])) => reference(converted),
-        _ => None,
     }
 }
 

@@ -23,7 +23,7 @@ pub static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| {
         any("settings"),
         block("profile", [text("user"), text("password").secret()]),
         blocks("extensions", [text("name").required(), text("command"), text("token").secret()]).keyed_by("name"),
-        blocks("listeners", [integer("port"), text("certificate").secret()]),
+        blocks("listeners", [integer("port"), text("hostName"), text("certificate").secret()]),
         integer("hour"),
         text("skuName").aliases(&["sku"]),
         text("diskSize").terraform(&["disk_size_gb", "disk_gb"]),

@@ -118,6 +118,34 @@ fn modules_cannot_multiply_without_bound() {
 }
 
 #[test]
+fn what_each_instance_copies_is_within_the_bound() {
+    let long = "x".repeat(1 << 20);
+    let groups = |body: &str| format!("resource \"azurerm_group\" \"g\" {{\n count = 1000\n {body}\n}}\n");
+    let ignored = groups(&format!("lifecycle {{ ignore_changes = [tags[\"{long}\"]] }}"));
+    let import = format!(
+        "import {{\n for_each = toset([for n in range(1000) : \"k${{n}}\"])\n to = a.b[each.key]\n id = \"{long}\"\n}}"
+    );
+    for text in [ignored, import] {
+        assert!(faults(hcl(&text)).concat().contains("passes the limit on evaluation"));
+    }
+
+    let moved = groups("") + &format!("moved {{\n from = a.b[\"{long}\"].c.d\n to = azurerm_group.g\n}}");
+    assert!(stored_size(&read(hcl(&moved))) < 1 << 20);
+
+    let variables = lines(200, |n| format!("variable \"v{n:0190}\" {{ default = 1 }}"));
+    let call = format!("module \"m{:0190}\" {{\n source = \"./m\"\n count = 10000\n}}", 0);
+    assert_faults(files(&[("main.tf", &call), ("m/main.tf", &variables)]), LIMIT);
+}
+
+#[test]
+fn hints_stop_when_they_have_cost_enough() {
+    let (hints, name) = (report::Hints::default(), "n".repeat(200));
+    assert!(hints.suggest("sise", ["size"]).contains("`size`"));
+    hints.suggest(&name, std::iter::repeat(&name.repeat(2)));
+    assert_eq!(hints.suggest("sise", ["size"]), "");
+}
+
+#[test]
 fn the_list_of_faults_is_capped() {
     let resources = lines(1000, |n| format!("  g{n}: {{type: test:core:Group, properties: {{name: '${{absent}}'}}}}"));
     assert_eq!(faults(yaml(&format!("resources:\n{resources}"))).len(), 200);

@@ -159,6 +159,8 @@ fn no_fault_quotes_a_secret() {
         yaml("password: !s3cret!x"),
         yaml("password: {s3cret"),
         Source::Json(bytes(r#"{"password": s3cret}"#)),
+        hcl("locals { a = templatestring(sensitive(\"$${s3cret}\"), {}) }"),
+        hcl("locals { a = templatestring(sensitive(\"$${s3cret()}\"), {}) }"),
         hcl("locals {\n password = \"s3cret\n}"),
         hcl(
             "locals {\n a = {}[sensitive(\"s3cret\")]\n b = file(sensitive(\"s3cret\"))\n c = regex(sensitive(\"s3cret(\"), 1)\n}",
@@ -231,4 +233,34 @@ fn terraform_secrets_are_traced_through_loops_and_functions() {
 fn a_secret_cannot_name_an_instance() {
     let text = "resource \"azurerm_group\" \"g\" {\n for_each = toset([sensitive(\"a\")])\n}";
     assert_faults(hcl(text), &["2 …a secret cannot be part of a name"]);
+}
+
+#[test]
+fn a_secret_in_a_loop_that_waits_for_a_resource_is_masked() {
+    let document = read(hcl(r#"
+        resource "azurerm_group" "g" {}
+        locals { extensions = [for address in azurerm_group.g.addresses : { name = address, token = "s3cret-local" }] }
+        resource "azurerm_machine" "m" {
+          extension = local.extensions
+          dynamic "listener" {
+            for_each = azurerm_group.g.addresses
+            content {
+              port        = listener.key
+              certificate = "s3cret-block"
+            }
+          }
+          dynamic "profile" {
+            for_each = slice(azurerm_group.g.addresses, 0, 1)
+            content { password = "s3cret-single" }
+          }
+        }
+        output "extensions" { value = local.extensions }"#));
+    let applied = Applied::of(&document);
+    let shown = format!("{} {:?} {:?}", read_back(&document), applied.resources, applied.outputs);
+    assert!(!shown.contains("s3cret"), "{shown}");
+    assert_eq!(applied.outputs()["extensions"][1], json!({"name": "10.0.0.5", "token": "[secret]"}));
+    assert_eq!(
+        applied.property("azurerm_machine.m", "listeners[1]").masked(),
+        json!({"port": 1, "certificate": "[secret]"})
+    );
 }

@@ -64,7 +64,7 @@ fn a_module_comes_to_its_values() {
 }
 
 #[test]
-fn lifecycle_becomes_options_and_references_read_back_briefly() {
+fn lifecycle_becomes_options_and_expressions_read_back() {
     let document = read(hcl(MODULE));
     let Definition { options, written, .. } = &document.resources[r#"azurerm_machine.m["a"]"#];
     assert_eq!((options.protect, options.timeouts.create), (true, Some(Duration::from_secs(7200))));
@@ -73,9 +73,10 @@ fn lifecycle_becomes_options_and_references_read_back_briefly() {
         json!(["instances", "profile.user", "tags[\"a.b\"]", "extensions[1].command"])
     );
     let shown = ["name", "groupId", "instances", "extensions"].map(|name| written.properties[name].clone());
+    let extensions = r#"${concat([{"name" = "first"}], [for key1, item1 in azurerm_group.g[0].addresses : {"command" = "ping ${item1}", "name" = "ping${key1}"}])}"#;
     assert_eq!(
         shown,
-        [json!("a-${azurerm_group.g[1].name}"), json!("${azurerm_group.g[0].id}"), json!(2), json!("[unknown]")]
+        [json!("a-${azurerm_group.g[1].name}"), json!("${azurerm_group.g[0].id}"), json!(2), json!(extensions)]
     );
 }
 
@@ -284,4 +285,89 @@ fn a_fault_from_elsewhere_gets_terraforms_place_and_spelling() {
     };
     let paths = ["diskSize", "extensions[2].command", "profile.user", "customData"];
     assert_eq!(paths.map(locate), ["19 disk_gb", "32 extension[2].command", "24 profile.user", "12 custom_data"]);
+}
+
+#[test]
+fn what_waits_for_a_resource_reads_back_as_an_expression() {
+    for expression in [
+        "upper(azurerm_group.g.id)",
+        "azurerm_group.g.tags[\"a.b\"]",
+        "(length(azurerm_group.g.addresses) + 1) * 2",
+        "(azurerm_group.g.name == null) ? \"a\" : \"b\\n${azurerm_group.g.name}\"",
+        "try(azurerm_group.g.addresses[7], \"none\")",
+        "format(\"%s %s\", azurerm_group.g.addresses...)",
+    ] {
+        let text = format!(
+            "resource \"azurerm_group\" \"g\" {{}}\nresource \"azurerm_group\" \"h\" {{ name = {expression} }}"
+        );
+        assert_eq!(
+            read(hcl(&text)).resources["azurerm_group.h"].written.properties["name"],
+            format!("${{{expression}}}")
+        );
+    }
+    let text = format!(
+        "resource \"azurerm_group\" \"g\" {{}}\nlocals {{ long = {{ a = [upper(\"{} ${{azurerm_group.g.id}}\")] }} }}\n\
+         output \"o\" {{ value = local.long.a[0] }}",
+        "x".repeat(600)
+    );
+    assert_eq!(read(hcl(&text)).frame.written["outputs"]["o"], "${local.long[\"a\"][0]}");
+}
+
+#[test]
+fn an_argument_may_have_two_spellings_if_one_is_null() {
+    let machine = |new: &str, old: &str| {
+        hcl(&format!(
+            "resource \"azurerm_machine\" \"m\" {{\n disk_size_gb = {new}\n disk_gb = {old}\n}}\n\
+             resource \"azurerm_group\" \"g\" {{ name = 30 }}\nvariable \"unset\" {{ default = null }}"
+        ))
+    };
+    for (new, old) in [("30", "null"), ("var.unset", "30"), ("azurerm_group.g.location", "azurerm_group.g.name")] {
+        assert_eq!(applied(machine(new, old)).property("azurerm_machine.m", "diskSize").masked(), "30");
+    }
+    assert!(applied(machine("null", "null")).property("azurerm_machine.m", "diskSize").is_null());
+    assert_faults(machine("30", "40"), &["3 …`disk_gb` is given already, as `disk_size_gb`"]);
+}
+
+#[test]
+fn blocks_written_as_values_get_native_names_even_if_they_wait() {
+    let machine = |listeners: &str| {
+        applied(hcl(&format!(
+            "resource \"azurerm_group\" \"g\" {{}}\nresource \"azurerm_machine\" \"m\" {{ listener = {listeners} }}"
+        )))
+    };
+    let late = machine("[for address in azurerm_group.g.addresses : { port = 1, host_name = address }]");
+    assert_eq!(late.property("azurerm_machine.m", "listeners[1].hostName").masked(), "10.0.0.5");
+    let twice = machine("[{ host_name = \"a\", hostName = \"b\" }]");
+    assert_eq!(twice.faults[0].message, "is given under two spellings");
+}
+
+fn removed(from: &str, destroy: &str) -> String {
+    format!("removed {{\n from = {from}\n lifecycle {{ destroy = {destroy} }}\n}}\n")
+}
+
+#[test]
+fn a_removed_block_retains_every_instance_of_what_it_names() {
+    let root = removed("azurerm_group.a", "false")
+        + &removed("module.old", "false")
+        + &removed("azurerm_group.b", "true")
+        + "module \"m\" {\n source = \"./m\"\n count = 0\n}";
+    let retained =
+        read(files(&[("main.tf", &root), ("m/main.tf", &removed("azurerm_group.c", "false"))])).frame.retained;
+    for name in ["azurerm_group.a", r#"azurerm_group.a["x\"].y"]"#, "module.old[1].a.b", "module.m[0].azurerm_group.c"]
+    {
+        assert!(retained.covers(name), "{name}");
+    }
+    for name in ["azurerm_group.ab", "azurerm_group.b", "azurerm_group.c", "module.older.a.b"] {
+        assert!(!retained.covers(name), "{name}");
+    }
+}
+
+#[test]
+fn a_removed_block_must_say_what_it_means() {
+    for from in ["azurerm_group.a[0]", "azurerm_group", "module.m.azurerm_group", "a.b.c.d"] {
+        assert_faults(hcl(&removed(from, "false")), &["1 removed: `from` must be"]);
+    }
+    assert_faults(hcl("removed { from = azurerm_group.a }"), &["1 removed: …sets `destroy`"]);
+    let declared = removed("azurerm_group.a", "false") + "resource \"azurerm_group\" \"a\" {}";
+    assert_faults(hcl(&declared), &["1 removed: `azurerm_group.a` is removed, but is still declared"]);
 }

@@ -246,6 +246,7 @@ impl<'w> Draft<'w> {
             focus: self.edit.resource().map_or(Focus::All, Focus::One),
             consent,
             retain: self.options.retain,
+            retained: &self.document.frame.retained,
             sight,
             new_id: &Uuid::now_v7,
         });

@@ -150,3 +150,23 @@ async fn too_many_ignored_paths_are_refused() {
     let problem = app.put("stacks/main/resources/group", &resource).await.refused(422, "InvalidDocument");
     assert_eq!(problem["errors"][0]["message"], "passes the limit of 256 paths");
 }
+
+#[tokio::test]
+async fn a_removed_block_leaves_its_resource_in_the_cloud() {
+    let app = App::start().await;
+    let groups = "resource \"azurerm_resource_group\" \"old\" {\n count = 2\n name = \"g${count.index}\"\n \
+                  location = \"westeurope\"\n}\n";
+    let removed = |destroy: bool| {
+        Body::hcl(&format!(
+            "removed {{\n from = azurerm_resource_group.old\n lifecycle {{ destroy = {destroy} }}\n}}\n"
+        ))
+    };
+    app.apply("main", Body::hcl(groups)).await;
+    app.cloud.forget_requests().await;
+
+    app.put("stacks/main", removed(true)).await.refused(409, "DestructiveChange");
+    let operation = app.apply("main", removed(false)).await;
+    assert!(operation["warnings"].to_string().contains("left in the cloud"), "{operation}");
+    assert_eq!(app.get("stacks/main/resources").await.expect(200)["items"], json!([]));
+    assert_eq!(app.cloud.writes().await, [Value::Null; 0]);
+}

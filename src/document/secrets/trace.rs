@@ -1,14 +1,12 @@
-//! Finds what is secret because of where it goes.
-//!
-//! The evaluator carries secrecy forward, from a value to whatever is computed from it. This module carries it
-//! backward before evaluation, from a secret property to the variables that feed it, as finely as their paths allow.
-//! A mere ingredient of a secret, such as a prefix in a start-up script, stays public if it also names something.
+//! Follows a secret, or a name, back to the parts of the variables that it comes from.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
-use super::eval::Machine;
-use super::expr::{Expr, Form, Function, Level, NODE_WEIGHT, Str};
-use super::functions::{self, Flow, TEMPLATE};
+use super::{Marks, Role};
+use crate::document::budget::NODE_WEIGHT;
+use crate::document::eval::Machine;
+use crate::document::expr::{Expr, Form, Function, Level, Str};
+use crate::document::functions::{self, Flow, TEMPLATE};
 use crate::model::schema::{Block, Shape};
 use crate::model::{Path, ResourceType, Segment};
 
@@ -16,144 +14,8 @@ use crate::model::{Path, ResourceType, Segment};
 const LONGEST_PATH: usize = 12;
 /// Loops can chain their variables without nesting.
 const DEEPEST_TRACE: usize = 400;
+/// How many levels of lists `flatten` is taken to remove.
 const DEEPEST_FLATTENED: usize = 4;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Role {
-    /// It is a secret, perhaps encoded.
-    Secret,
-    /// It is one of the things that a secret is made of.
-    Ingredient,
-    /// It goes into a name, or decides which resources there are.
-    Name,
-}
-
-/// The roles of the parts of one value.
-#[derive(Default)]
-pub struct Marks {
-    roles: [bool; 3],
-    name_below: bool,
-    children: BTreeMap<Segment, Marks>,
-}
-
-impl Marks {
-    pub fn secret_at(paths: impl IntoIterator<Item = Path>) -> Self {
-        let mut marks = Self::default();
-        for path in paths {
-            marks.insert(&path, Role::Secret);
-        }
-        marks
-    }
-
-    /// Says whether the mark is new.
-    pub fn insert(&mut self, path: &[Segment], role: Role) -> bool {
-        let part = path.iter().fold(self, |part, segment| {
-            part.name_below |= role == Role::Name;
-            part.children.entry(segment.clone()).or_default()
-        });
-        !std::mem::replace(&mut part.roles[role as usize], true)
-    }
-
-    /// The paths that have `role`.
-    pub fn paths(&self, role: Role) -> Vec<Path> {
-        let below = self.children.iter().flat_map(|(segment, child)| {
-            child.paths(role).into_iter().map(|path| Path(vec![segment.clone()]).join(&path))
-        });
-        self.roles[role as usize].then(Path::default).into_iter().chain(below).collect()
-    }
-
-    pub fn apply(&self, value: &Expr) -> Expr {
-        mark(value, &[self], Above::default())
-    }
-
-    fn hides_anything(&self) -> bool {
-        self.roles[Role::Secret as usize]
-            || self.roles[Role::Ingredient as usize]
-            || self.children.values().any(Self::hides_anything)
-    }
-}
-
-#[derive(Clone, Copy, Default)]
-struct Above {
-    secret: bool,
-    name: bool,
-}
-
-fn mark(value: &Expr, marks: &[&Marks], above: Above) -> Expr {
-    let has = |role: Role| marks.iter().any(|marks| marks.roles[role as usize]);
-    let name = above.name || has(Role::Name);
-    let secret = has(Role::Secret) || ((above.secret || has(Role::Ingredient)) && !name);
-    let looks_inside = marks.iter().any(|marks| if secret { marks.name_below } else { !marks.children.is_empty() });
-    let inner = |value: &Expr, segment: Segment| {
-        let children = marks.iter().flat_map(|marks| [&segment, &Segment::Any].map(|key| marks.children.get(key)));
-        mark(value, &children.flatten().collect::<Vec<_>>(), Above { secret, name })
-    };
-    match value {
-        _ if !looks_inside => value.clone().secret_if(secret),
-        Expr::List(items) => items.iter().enumerate().map(|(at, item)| inner(item, Segment::Index(at))).collect(),
-        Expr::Map(members) => {
-            members.iter().map(|(key, member)| (key.clone(), inner(member, Segment::Key(key.to_string())))).collect()
-        }
-        // The secret is somewhere in here, and there is no telling where.
-        _ => value
-            .clone()
-            .secret_if(secret || (!name && is_opaque(value) && marks.iter().any(|own| own.hides_anything()))),
-    }
-}
-
-/// Whether it is a residual with values of its own inside it. Repeated blocks are marked when they are checked.
-fn is_opaque(value: &Expr) -> bool {
-    match value {
-        Expr::Call(call) => match (call.function, call.args.first()) {
-            (Function::Form(Form::Get), Some(base)) => {
-                !matches!(base, Expr::Read(_) | Expr::Name(_) | Expr::Call(_)) || is_opaque(base)
-            }
-            (Function::Form(Form::For | Form::Invoke), _) => false,
-            (Function::Builtin(builtin), _) => !matches!(builtin.flow, Flow::Joins | Flow::Picks),
-            _ => true,
-        },
-        _ => false,
-    }
-}
-
-/// Where in a value its secrets are.
-pub fn secret_paths(value: &Expr) -> Vec<Path> {
-    let under = |segment: Segment, child| {
-        secret_paths(child).into_iter().map(move |path| Path(vec![segment.clone()]).join(&path))
-    };
-    match value {
-        _ if !value.measure().secret => Vec::new(),
-        Expr::List(items) => items.iter().enumerate().flat_map(|(at, item)| under(Segment::Index(at), item)).collect(),
-        Expr::Map(members) => {
-            members.iter().flat_map(|(key, item)| under(Segment::Key(key.to_string()), item)).collect()
-        }
-        _ => vec![Path::default()],
-    }
-}
-
-/// The properties with its secret ones marked.
-pub fn conceal(block: &Block, properties: &Expr) -> Expr {
-    let Expr::Map(members) = properties else {
-        return properties.clone().secret_if(is_opaque(properties) && block.holds_secrets());
-    };
-    let mut changed = None;
-    for (key, member) in members.iter() {
-        let concealed = match block.spelled(key) {
-            Some(property) if property.secret => member.clone().into_secret(),
-            Some(property) if let Some(inner) = property.shape.block() => match (&property.shape, member) {
-                (Shape::List(_), Expr::List(_)) | (Shape::Map(_), Expr::Map(_)) if inner.holds_secrets() => {
-                    member.map_children(|item| conceal(inner, item))
-                }
-                _ => conceal(inner, member),
-            },
-            _ => continue,
-        };
-        if concealed.measure().secret {
-            changed.get_or_insert_with(|| BTreeMap::clone(members)).insert(key.clone(), concealed);
-        }
-    }
-    changed.map_or_else(|| properties.clone(), Expr::map)
-}
 
 /// The paths in a type's properties that are secrets or names.
 fn roles_in(kind: &ResourceType) -> Vec<(Path, Role)> {
