@@ -27,8 +27,6 @@ use crate::model::{CloudError, ErrorClass, Json, Purpose, Receipt, Write};
 
 /// Of `Microsoft.Resources`: groups, their contents and providers.
 pub const RESOURCES_VERSION: &str = "2025-04-01";
-/// How long a new group may be unknown to some of Azure's regions.
-const GROUP_REPLICATION: Duration = Duration::from_secs(60);
 const REGISTRATION_DELAY: Duration = Duration::from_secs(5);
 const LIST_LENGTH_TRUSTED: Duration = Duration::from_secs(300);
 const REMEMBERED: u64 = 10_000;
@@ -45,8 +43,6 @@ struct Shared {
     http: Http,
     sign_in: SignIn,
     budget: Arc<Budget>,
-    /// Lower-case IDs.
-    new_groups: Cache<String, ()>,
     /// The fewest pages that a collection is known to take, by its lower-case path.
     list_lengths: Cache<String, usize>,
 }
@@ -99,9 +95,8 @@ impl Call {
 
 impl Arm {
     pub fn new(endpoint: Url, subscription: String, http: Http, sign_in: SignIn, budget: Arc<Budget>) -> Self {
-        let new_groups = Cache::builder().max_capacity(REMEMBERED).time_to_live(GROUP_REPLICATION).build();
         let list_lengths = Cache::builder().max_capacity(REMEMBERED).time_to_live(LIST_LENGTH_TRUSTED).build();
-        Self(Arc::new(Shared { endpoint, subscription, http, sign_in, budget, new_groups, list_lengths }))
+        Self(Arc::new(Shared { endpoint, subscription, http, sign_in, budget, list_lengths }))
     }
 
     pub fn subscription(&self) -> &str {
@@ -158,31 +153,36 @@ impl Arm {
     pub async fn send(&self, call: Call) -> Result<Receipt, CloudError> {
         let url = self.url(&call)?;
         let reply = self.exchange(url.clone(), Some(&call), Purpose::Step).await?;
-        if reply.status == StatusCode::NOT_FOUND && call.method == Method::DELETE {
-            return Ok(Receipt::default());
-        }
+        let deletes = call.method == Method::DELETE;
         if !reply.status.is_success() {
-            return Err(self.explain(errors::classify(&reply, true), &call.path).await);
+            let error = errors::classify(&reply, true);
+            if deletes && errors::means_absent(&reply, &error) {
+                return Ok(Receipt::default());
+            }
+            return Err(self.explain(error, &call.path).await);
         }
-        if call.method == Method::PUT && id::group(&call.path) == Some(&call.path) {
-            self.0.new_groups.insert(call.path.to_lowercase(), ());
-        }
-        let pending = operations::begun(&self.0.endpoint, &url, call.method == Method::DELETE, &reply);
+        let pending = operations::begun(&self.0.endpoint, &url, deletes, &reply);
         Ok(Receipt { pending, ..Receipt::default() })
     }
 
     /// Finds the refusals that will pass: a provider that is being registered, or a group that is still spreading.
     async fn explain(&self, error: CloudError, path: &str) -> CloudError {
-        let passing = |error: CloudError| error.classed(ErrorClass::Declined);
-        let group_is_new =
-            || id::group(path).is_some_and(|group| self.0.new_groups.contains_key(&group.to_lowercase()));
         let kind = id::kind(path);
-        match (error.code.as_str(), kind.as_ref().and_then(|kind| kind.split('/').next())) {
-            ("MissingSubscriptionRegistration", Some(namespace)) => match self.register(namespace).await {
-                Ok(delay) => passing(error).retry_after(delay),
-                Err(refusal) => CloudError { message: format!("{} {}", error.message, refusal.message), ..refusal },
+        let namespace = kind.as_ref().and_then(|kind| kind.split('/').next());
+        match (error.code.as_str(), namespace, id::group(path)) {
+            ("MissingSubscriptionRegistration", Some(namespace), _) => match self.register(namespace).await {
+                Ok(delay) => error.classed(ErrorClass::Declined).retry_after(delay),
+                Err(refusal) => {
+                    CloudError { message: format!("{} {}", error.message, refusal.message), ..refusal }.before_sending()
+                }
             },
-            ("ResourceGroupNotFound", _) if group_is_new() => passing(error),
+            ("ResourceGroupNotFound", _, Some(group)) => {
+                match self.read(&Call::get(group, RESOURCES_VERSION), Purpose::Step).await {
+                    Ok(None) | Err(CloudError { class: ErrorClass::Permanent, .. }) => error,
+                    // It exists, or the next try can ask again.
+                    _ => error.classed(ErrorClass::Declined),
+                }
+            }
             _ => error,
         }
     }

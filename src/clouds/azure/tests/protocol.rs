@@ -111,7 +111,7 @@ async fn each_refusal_has_its_class() {
     for (status, code, class) in [
         (400, "InvalidParameter", Permanent),
         (403, "AuthorizationFailed", Permanent),
-        (404, "ResourceGroupNotFound", Permanent),
+        (404, "ParentResourceNotFound", Permanent),
         (409, "PropertyChangeNotAllowed", Permanent),
         (409, "AnotherOperationInProgress", Declined),
         (429, "RetryableErrorDueToAnotherOperation", Declined),
@@ -135,10 +135,22 @@ async fn a_missing_subscription_is_not_taken_for_a_missing_resource() {
 }
 
 #[tokio::test]
-async fn a_group_that_was_just_made_is_given_time_to_spread() {
-    let mock = Mock::scripted(json!([[201, {}, {}], [404, {}, error("ResourceGroupNotFound")]])).await;
-    mock.arm.send(Call::put(GROUP, "1", json!({}))).await.unwrap();
-    assert_eq!(mock.arm.send(put()).await.unwrap_err().class, ErrorClass::Declined);
+async fn a_missing_subscription_is_not_taken_for_a_finished_delete() {
+    for (code, is_gone) in [("ResourceGroupNotFound", true), ("SubscriptionNotFound", false)] {
+        let mock = Mock::scripted(json!([[404, {}, error(code)]])).await;
+        assert_eq!(mock.arm.send(Call::delete(&thing(), "1")).await.is_ok(), is_gone, "{code}");
+    }
+}
+
+#[tokio::test]
+async fn a_group_that_exists_is_given_time_to_spread() {
+    use ErrorClass::*;
+    for (group_status, class) in [(200, Declined), (503, Declined), (404, Permanent), (403, Permanent)] {
+        let mock = Mock::scripted(json!([[404, {}, error("ResourceGroupNotFound")], [group_status, {}, {}]])).await;
+        let refusal = mock.arm.send(put()).await.unwrap_err();
+        assert_eq!((refusal.code.as_str(), refusal.class), ("ResourceGroupNotFound", class));
+        assert!(mock.lines()[1].starts_with(&format!("GET {GROUP}?")));
+    }
 }
 
 #[tokio::test]
