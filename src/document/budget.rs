@@ -4,6 +4,7 @@
 //! takes longer than the size of its input and result suggests is charged for that too, even if it then fails.
 
 use super::expr::{Outcome, Stop};
+use super::pattern::Patterns;
 use super::report::Hints;
 
 /// What a node counts for, beside its text.
@@ -11,13 +12,14 @@ pub const NODE_WEIGHT: usize = 32;
 /// The weight of one value.
 const LARGEST_VALUE: usize = 32 << 20;
 /// The weight of all the work for one document.
-const MOST_WORK: usize = 256 << 20;
+pub const MOST_WORK: usize = 256 << 20;
 
 /// What one document has used up.
 #[derive(Default)]
 pub struct Budget {
     pub spent: usize,
     pub hints: Hints,
+    pub patterns: Patterns,
 }
 
 impl Budget {

@@ -6,6 +6,7 @@ mod expr;
 mod functions;
 mod graph;
 mod native;
+mod pattern;
 mod report;
 mod secrets;
 mod spelling;
@@ -26,7 +27,7 @@ use self::native::Tree;
 pub use self::native::{Hidden, escape};
 use self::terraform::Sources;
 pub use self::terraform::{Places, Retained, files_needed};
-use crate::model::{Catalogue, Fault, Json, Options, Path, Value};
+use crate::model::{Catalogue, Fault, Json, Object, Options, Path, Value};
 
 pub enum Source {
     Yaml(Bytes),
@@ -185,7 +186,7 @@ pub struct Frame {
     pub references: BTreeSet<String>,
     pub pins: Pins,
     /// `config`, `variables`, `outputs` and the like as they read back, with secrets masked.
-    pub written: crate::model::Object,
+    pub written: Object,
     /// What is behind each `[secret]` in `written`.
     pub hidden: Hidden,
     /// The parts of each variable that go into names, and so stay public when they also go into a secret.

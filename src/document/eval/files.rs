@@ -12,6 +12,9 @@ use crate::document::report::quoted;
 pub trait Files {
     fn bytes(&self, path: &str) -> Option<&[u8]>;
 
+    /// The paths that match `pattern`, from `folder`.
+    fn matching(&self, folder: &str, pattern: &str, budget: &mut Budget) -> Outcome;
+
     /// `source` as a template, which finds its variables in the map at [`Expr::Local`] 1.
     fn template(&self, source: &[u8], budget: &mut Budget) -> Outcome;
 }
@@ -43,6 +46,14 @@ impl Machine<'_> {
             Form::File => Ok(str::from_utf8(bytes).or(Err("the file is not UTF-8 text; use `filebase64`"))?.into()),
             _ => files.template(bytes, &mut self.budget).map(|template| self.render(&template, variables)),
         }
+    }
+
+    pub(super) fn file_set(&mut self, folder: &Expr, pattern: &Expr) -> Expr {
+        let outcome = match (self.eval(folder).text(), self.eval(pattern).text(), self.files) {
+            (Ok(folder), Ok(pattern), Some(files)) => files.matching(&folder, &pattern, &mut self.budget),
+            _ => Err(Stop::Wait),
+        };
+        self.conclude(outcome, Form::FileSet, Vec::new())
     }
 
     pub(super) fn template_string(&mut self, template: &Expr, variables: &Expr) -> Expr {

@@ -49,6 +49,7 @@ impl Machine<'_> {
             }
             (Form::File | Form::FileBase64 | Form::FileExists, [path]) => self.file(form, path, &Expr::Null),
             (Form::TemplateFile, [path, variables]) => self.file(form, path, variables),
+            (Form::FileSet, [folder, pattern]) => self.file_set(folder, pattern),
             (Form::TemplateString, [template, variables]) => self.template_string(template, variables),
             _ => self.fail(format!("`{}` has the wrong number of arguments", <&str>::from(form))),
         }

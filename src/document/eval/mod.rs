@@ -8,6 +8,7 @@ mod bindings;
 mod files;
 mod forms;
 mod reading;
+mod views;
 
 use std::collections::{BTreeSet, HashMap};
 

@@ -104,6 +104,8 @@ pub enum Form {
     FileBase64,
     File,
     FileExists,
+    /// Folder, pattern.
+    FileSet,
     /// Path, variables.
     TemplateFile,
     /// Template, variables.

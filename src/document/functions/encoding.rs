@@ -3,6 +3,7 @@
 use aws_lc_rs::digest::{Algorithm, SHA256, SHA512, digest};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use itertools::Itertools;
 use md5::Md5;
 use percent_encoding::utf8_percent_encode;
 use sha1::{Digest, Sha1};
@@ -10,7 +11,8 @@ use uuid::Uuid;
 
 use super::{Builtin, Flow, function, metered, yaml};
 use crate::document::ParseError;
-use crate::document::expr::{Expr, Outcome};
+use crate::document::budget::{Budget, NODE_WEIGHT};
+use crate::document::expr::{Expr, Outcome, Str};
 use crate::document::native::Tree;
 use crate::model::{URL_RESERVED, limits};
 
@@ -30,6 +32,7 @@ pub(super) static ALL: &[Builtin] = &[
     })
     .costs(|weight| 2 * weight),
     function("yamlencode", 1, 1, |args| Ok(yaml::encode(&args[0])?.into())).flow(Flow::Encodes).costs(|weight| weight),
+    metered("csvdecode", 1, 1, |args, budget| csv_rows(&args[0].text()?, budget)),
     function("urlencode", 1, 1, |args| {
         Ok(utf8_percent_encode(&args[0].text()?, URL_RESERVED).to_string().replace("%20", "+").into())
     })
@@ -65,6 +68,27 @@ pub(super) static ALL: &[Builtin] = &[
 
 fn data(parsed: Result<Tree, ParseError>, old_flags: bool) -> Option<Expr> {
     parsed.ok().filter(|tree| tree.faults.is_empty()).map(|tree| tree.data(old_flags))
+}
+
+/// A map for each line after the first, which has the keys.
+fn csv_rows(text: &str, budget: &mut Budget) -> Outcome {
+    // The reader would take the rest of the text as one field.
+    if text.matches('"').count() % 2 == 1 {
+        return Err("a quote is not closed".into());
+    }
+    let text = text.replace("\r\n", "\n");
+    let mut lines = csv::ReaderBuilder::new().has_headers(false).from_reader(text.as_bytes()).into_records();
+    let keys: Vec<_> = lines.next().and_then(Result::ok).ok_or("there is no header")?.iter().map(Str::from).collect();
+    budget.charge(keys.len() * NODE_WEIGHT)?;
+    if !keys.iter().all_unique() {
+        return Err("two columns have the same name".into());
+    }
+    let row = |(index, line): (usize, csv::Result<csv::StringRecord>)| {
+        let fields = line.map_err(|_| format!("row {} does not have as many fields as the header", index + 1))?;
+        let row: Expr = keys.iter().cloned().zip(fields.iter().map(Expr::from)).collect();
+        budget.charge(row.measure().weight).map(|()| row)
+    };
+    lines.enumerate().map(row).collect()
 }
 
 fn hash(algorithm: &'static Algorithm, text: &Expr) -> Outcome<impl AsRef<[u8]> + use<>> {

@@ -7,6 +7,7 @@ mod dates;
 mod encoding;
 mod format;
 mod json;
+mod matching;
 mod network;
 mod numbers;
 #[cfg(test)]
@@ -144,8 +145,17 @@ impl fmt::Debug for Builtin {
 }
 
 pub fn all() -> impl Iterator<Item = &'static Builtin> {
-    let tables =
-        [collections::ALL, dates::ALL, encoding::ALL, format::ALL, network::ALL, numbers::ALL, text::ALL, types::ALL];
+    let tables = [
+        collections::ALL,
+        dates::ALL,
+        encoding::ALL,
+        format::ALL,
+        matching::ALL,
+        network::ALL,
+        numbers::ALL,
+        text::ALL,
+        types::ALL,
+    ];
     core::ALL.iter().copied().chain([&CONVERT]).chain(tables.into_iter().flatten())
 }
 

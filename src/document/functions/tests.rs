@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::*;
+use crate::document::budget::MOST_WORK;
 use crate::model::{Json, Value};
 
 fn call(name: &str, args: &Json, budget: &mut Budget) -> Outcome {
@@ -37,4 +38,41 @@ fn work_that_fails_or_gives_little_is_charged() {
 #[test]
 fn indenting_one_line_makes_no_padding() {
     assert_eq!(call("indent", &json!([1e15, "a"]), &mut Budget::default()).unwrap(), "a".into());
+}
+
+/// Whether the call is refused by a budget that has only this much left.
+fn is_refused_with(left: usize, name: &str, args: &Json) -> bool {
+    let mut budget = Budget { spent: MOST_WORK - left, ..Budget::default() };
+    matches!(call(name, args, &mut budget), Err(Stop::TooLarge))
+}
+
+#[test]
+fn a_costly_pattern_or_search_stops_when_the_budget_runs_out() {
+    for (name, args) in [
+        ("regex", json!(["(?:a{100}){100}", ""])),
+        ("regex", json!(["(?:a{1000}){1000}", ""])),
+        ("regex", json!([format!("(?i)(?:{}){{0}}", r"[ -\x{10FFFF}]".repeat(500)), ""])),
+        ("regex", json!([format!("(?:{}){{0}}", r"\pL".repeat(2000)), ""])),
+        ("regex", json!(["()".repeat(4000), ""])),
+        ("regex", json!(["a{200}b", "a".repeat(1 << 20)])),
+        ("regexall", json!([".*[^A-Z]|[A-Z]", "A".repeat(10_000)])),
+        ("replace", json!(["a".repeat(10_000), "/a/", "$9".repeat(10_000)])),
+    ] {
+        assert!(is_refused_with(400_000, name, &args), "{name} {:.60}", args.to_string());
+    }
+}
+
+#[test]
+fn many_matches_in_a_long_text_cost_in_proportion_to_it() {
+    let cost = |lines: usize| charged("replace", &json!(["key = 1 # note\r\n".repeat(lines), r"/\s*#.*\r\n/", "\n"]));
+    assert!(cost(2000) < 11 * cost(200) && cost(2000) < MOST_WORK / 100);
+}
+
+#[test]
+fn a_pattern_is_compiled_and_charged_once() {
+    let (mut budget, args) = (Budget::default(), json!([r"(?i)^\pL[^/]+$", "Web"]));
+    call("regex", &args, &mut budget).unwrap();
+    let first = budget.spent;
+    call("regex", &args, &mut budget).unwrap();
+    assert!(budget.spent - first < first / 100);
 }

@@ -1,17 +1,11 @@
 //! Functions on text. Lengths and offsets count what a reader sees as one character.
 
 use std::collections::HashSet;
-use std::sync::LazyLock;
 
-use regex::{Captures, Regex, RegexBuilder};
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::{Builtin, Flow, fits, function};
-use crate::document::budget::NODE_WEIGHT;
-use crate::document::expr::{Expr, Outcome, Str};
-
-/// Compiling a pattern costs about as much as this weight of other work.
-const PATTERN_WEIGHT: usize = 2048;
+use crate::document::expr::{Expr, Outcome};
 
 /// Of a function that looks each character up in a table.
 const BY_CHARACTER: fn(usize) -> usize = |weight| 2 * weight;
@@ -56,22 +50,6 @@ pub(super) static ALL: &[Builtin] = &[
         Ok(if lines == 0 { text.into() } else { text.replace('\n', &format!("\n{}", " ".repeat(width))).into() })
     })
     .costs(|weight| weight),
-    function("replace", 3, 3, replace).costs(|weight| weight + PATTERN_WEIGHT / 4),
-    function("regex", 2, 2, |args| {
-        let (pattern, text) = (pattern(&args[0].text()?)?, args[1].text()?);
-        captured(&pattern, &pattern.captures(&text).ok_or("the pattern matches no part of the text")?)
-    })
-    .costs(|weight| weight + PATTERN_WEIGHT),
-    function("regexall", 2, 2, |args| {
-        let (pattern, text, mut weight) = (pattern(&args[0].text()?)?, args[1].text()?, 0);
-        let matches = pattern.captures_iter(&text).map(|found| {
-            let found = captured(&pattern, &found)?;
-            weight += found.measure().weight;
-            fits(weight).map(|()| found)
-        });
-        matches.collect()
-    })
-    .costs(|weight| weight + PATTERN_WEIGHT),
     function("basename", 1, 1, |args| {
         let path = args[0].text()?;
         let fallback = if path.is_empty() { "." } else { "/" };
@@ -100,55 +78,4 @@ fn recase<I: ExactSizeIterator<Item = char>>(text: &Expr, change: fn(char) -> I)
 fn one_for_one<I: ExactSizeIterator<Item = char>>(letter: char, change: fn(char) -> I) -> char {
     let mut changed = change(letter);
     if changed.len() == 1 { changed.next().unwrap_or(letter) } else { letter }
-}
-
-/// Terraform's `\d`, `\s`, `\w` and `\b` mean ASCII only.
-fn pattern(source: &str) -> Outcome<Regex> {
-    const LARGEST_PROGRAM: usize = 512 << 10;
-    const LONGEST_SOURCE: usize = 8 << 10;
-    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\\.").expect("the pattern is valid"));
-    if source.len() > LONGEST_SOURCE {
-        return Err(format!("passes the limit of {LONGEST_SOURCE} bytes in a pattern").into());
-    }
-    let ascii = ESCAPE.replace_all(source, |escape: &Captures<'_>| {
-        match &escape[0] {
-            r"\d" => "[0-9]",
-            r"\D" => "[^0-9]",
-            r"\w" => "[0-9A-Za-z_]",
-            r"\W" => "[^0-9A-Za-z_]",
-            r"\s" => r"[\t\n\f\r ]",
-            r"\S" => r"[^\t\n\f\r ]",
-            r"\b" => r"(?-u:\b)",
-            r"\<" => "<",
-            r"\>" => ">",
-            other => other,
-        }
-        .to_owned()
-    });
-    let built = RegexBuilder::new(&ascii).size_limit(LARGEST_PROGRAM).nest_limit(64).build();
-    Ok(built.or(Err("the pattern is not a regular expression, or is too large"))?)
-}
-
-fn captured(pattern: &Regex, found: &Captures<'_>) -> Outcome {
-    fits(found.iter().flatten().map(|group| group.len() + NODE_WEIGHT).sum())?;
-    let groups = found.iter().skip(1).map(|group| group.map_or(Expr::Null, |group| group.as_str().into()));
-    let names: Vec<_> = pattern.capture_names().flatten().map(Str::from).collect();
-    match found.len() - 1 {
-        0 => Ok(found[0].into()),
-        _ if names.is_empty() => Ok(groups.collect()),
-        count if count == names.len() => Ok(names.into_iter().zip(groups).collect()),
-        _ => Err("the pattern mixes named and unnamed groups".into()),
-    }
-}
-
-fn replace(args: &[Expr]) -> Outcome {
-    let (text, sought, replacement) = (args[0].text()?, args[1].text()?, args[2].text()?);
-    let Some(source) = sought.strip_prefix('/').and_then(|rest| rest.strip_suffix('/')) else {
-        fits(text.matches(&*sought).count().saturating_mul(replacement.len()))?;
-        return Ok(text.replace(&*sought, &replacement).into());
-    };
-    let pattern = pattern(source)?;
-    let copies = text.len().saturating_mul(replacement.matches('$').count());
-    fits(pattern.find_iter(&text).count().saturating_mul(replacement.len()).saturating_add(copies))?;
-    Ok(pattern.replace_all(&text, &*replacement).as_ref().into())
 }

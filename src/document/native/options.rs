@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::scalar::flag;
 use crate::document::expr::{Expr, Outcome, Stop};
 use crate::document::report::{Report, quoted};
-use crate::model::{Options, Path, Timeouts, suggestion};
+use crate::model::{Options, Path, Timeouts, limits, suggestion};
 
 pub const DEPENDS_ON: &str = "dependsOn";
 const SUPPORTED: [&str; 10] = [
@@ -47,7 +47,7 @@ pub fn read(given: &Expr, references: &mut BTreeSet<String>, report: &mut Report
     };
     match given.members() {
         Ok(members) => {
-            for (key, value) in members.iter().filter(|(_, value)| !value.is_null()) {
+            for (key, value) in members.iter().filter(|(_, value)| !value.is_null()).take(limits::FAULTS) {
                 note(set(&mut options, key, value, references), value, Some(key));
             }
         }
@@ -110,24 +110,20 @@ pub fn timeouts(value: &Expr) -> Outcome<Timeouts> {
     const LONGEST: Duration = Duration::from_secs(7 * 24 * 3600);
     let mut timeouts = Timeouts::default();
     for (key, given) in value.members()?.iter().filter(|(_, given)| !given.is_null()) {
-        let duration =
-            humantime::parse_duration(&given.text()?).ok().filter(|time| !time.is_zero() && *time <= LONGEST);
-        let duration =
-            duration.ok_or_else(|| format!("{} must be a duration such as `90m`, of at most 7 days", quoted(key)))?;
-        match &**key {
-            "create" => timeouts.create = Some(duration),
-            "update" => timeouts.update = Some(duration),
-            "delete" => timeouts.delete = Some(duration),
+        let step = match &**key {
+            "create" => &mut timeouts.create,
+            "update" => &mut timeouts.update,
+            "delete" => &mut timeouts.delete,
             // A read is one call, and never waits.
-            "read" => {}
+            "read" => &mut None,
             _ => {
-                return Err(format!(
-                    "{} is not a timeout{}",
-                    quoted(key),
-                    suggestion(key, ["create", "update", "delete"])
-                )
-                .into());
+                let hint = suggestion(key, ["create", "update", "delete"]);
+                return Err(format!("{} is not a timeout{hint}", quoted(key)).into());
             }
+        };
+        match humantime::parse_duration(&given.text()?) {
+            Ok(duration) if !duration.is_zero() && duration <= LONGEST => *step = Some(duration),
+            _ => return Err(format!("`{key}` must be a duration such as `90m`, of at most 7 days").into()),
         }
     }
     Ok(timeouts)

@@ -7,7 +7,7 @@ use crate::document::budget::NODE_WEIGHT;
 use crate::document::eval::Machine;
 use crate::document::expr::{Expr, Form, Function, Level, Str};
 use crate::document::functions::{self, Flow, TEMPLATE};
-use crate::model::schema::{Block, Shape};
+use crate::model::schema::{Block, Property, Shape};
 use crate::model::{Path, ResourceType, Segment};
 
 /// A longer path stands for all that is below its start.
@@ -21,11 +21,7 @@ const DEEPEST_FLATTENED: usize = 4;
 fn roles_in(kind: &ResourceType) -> Vec<(Path, Role)> {
     fn walk(block: &Block, at: &Path, key: Option<&str>, found: &mut Vec<(Path, Role)>) {
         for property in block.inputs() {
-            let addresses = at.is_empty()
-                && (matches!(property.name, "name" | "location" | "project" | "region")
-                    || property.wire.skip
-                    || property.name.ends_with("Name")
-                    || property.name.ends_with("Id"));
+            let is_name = key == Some(property.name) || (at.is_empty() && says_where(property));
             for name in [&property.name].into_iter().chain(property.aliases) {
                 let path = at.clone().key(*name);
                 match (&property.shape, property.shape.block()) {
@@ -33,7 +29,7 @@ fn roles_in(kind: &ResourceType) -> Vec<(Path, Role)> {
                     (Shape::Block(inner), _) => walk(inner, &path, None, found),
                     (Shape::List(list), Some(inner)) => walk(inner, &path.join(&[Segment::Any]), list.key, found),
                     (_, Some(inner)) => walk(inner, &path.join(&[Segment::Any]), None, found),
-                    _ if addresses || key == Some(property.name) => found.push((path, Role::Name)),
+                    _ if is_name => found.push((path, Role::Name)),
                     _ => {}
                 }
             }
@@ -42,6 +38,14 @@ fn roles_in(kind: &ResourceType) -> Vec<(Path, Role)> {
     let mut found = Vec::from_iter(kind.naming.map(|naming| (Path::default().key(naming.property), Role::Name)));
     walk(&kind.schema, &Path::default(), None, &mut found);
     found
+}
+
+/// Whether a top-level property goes into the resource's ID, or holds another's.
+fn says_where(property: &Property) -> bool {
+    matches!(property.name, "name" | "location" | "project" | "region")
+        || property.wire.skip
+        || property.name.ends_with("Name")
+        || property.name.ends_with("Id")
 }
 
 /// An expression as it is in the source, with the `for_each` whose values it finds at [`Expr::Local`] 1.
@@ -143,7 +147,7 @@ impl<'a, 'm> Tracer<'a, 'm> {
         loops: &[(Level, &Expr)],
     ) {
         let rest = path.get(1..).unwrap_or_default();
-        let part = if role == Role::Secret { Role::Ingredient } else { role };
+        let as_ingredient = if role == Role::Secret { Role::Ingredient } else { role };
         let flow = match function {
             Function::Builtin(builtin) => builtin.flow,
             Function::Form(Form::Get) => Flow::Indexes,
@@ -184,9 +188,14 @@ impl<'a, 'm> Tracer<'a, 'm> {
             }
             (Function::Form(Form::TemplateFile), _, [file, variables]) => {
                 choose(self, file, loops);
-                self.follow(variables, &[], part, loops);
+                self.follow(variables, &[], as_ingredient, loops);
             }
-            (Function::Form(Form::File | Form::FileBase64 | Form::FileExists | Form::Can | Form::Invoke), ..) => {
+            (
+                Function::Form(
+                    Form::File | Form::FileBase64 | Form::FileExists | Form::FileSet | Form::Can | Form::Invoke,
+                ),
+                ..,
+            ) => {
                 args.iter().for_each(|arg| choose(self, arg, loops));
             }
             (_, Flow::Indexes, [collection, key, defaults @ ..]) => {
@@ -211,7 +220,7 @@ impl<'a, 'm> Tracer<'a, 'm> {
                     Flow::Joins => ([&[Segment::Any], rest].concat(), role),
                     Flow::Picks => ([&[Segment::Any], path].concat(), role),
                     Flow::Encodes => (Vec::new(), role),
-                    _ => (Vec::new(), part),
+                    _ => (Vec::new(), as_ingredient),
                 };
                 args.iter().for_each(|arg| self.follow(arg, &path, role, loops));
             }

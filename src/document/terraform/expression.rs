@@ -3,6 +3,7 @@
 use hcl_edit::Span;
 use hcl_edit::expr::{BinaryOp, BinaryOperator, Expression, ForExpr, FuncCall, Object, ObjectKey, UnaryOperator};
 
+use super::needed::is_written_out;
 use super::outline::Outline;
 use super::sources::{Sources, start};
 use super::whitespace::Layout;
@@ -18,11 +19,12 @@ pub const INSTANCE: Level = 0;
 
 pub const PLACEHOLDER: &str = "`[secret]` stands for nothing in Terraform files; send the value itself";
 
-const FORMS: [(&str, Form, usize); 6] = [
+const FORMS: [(&str, Form, usize); 7] = [
     ("can", Form::Can, 1),
     ("file", Form::File, 1),
     ("filebase64", Form::FileBase64, 1),
     ("fileexists", Form::FileExists, 1),
+    ("fileset", Form::FileSet, 2),
     ("templatefile", Form::TemplateFile, 2),
     ("templatestring", Form::TemplateString, 2),
 ];
@@ -218,6 +220,11 @@ impl<'a> Compiler<'a> {
         if !call.name.namespace.iter().all(|part| part.as_str() == "core") {
             return self.fault(at, format!("{} is a provider's function, and those are not supported", quoted(name)));
         }
+        if name == "fileset" && !call.args.iter().all(is_written_out) {
+            let message = "the arguments of `fileset` must be quoted text with nothing in it but `path.module` or \
+                           `path.root`, so that a client can tell which files to send";
+            return self.fault(at, message);
+        }
         match (functions::named(name), args.split_last()) {
             (Some(builtin), Some((last, first))) if call.args.expand_final() && name != "nonsensitive" => {
                 self.call(Form::Spread, vec![builtin.name.into(), Expr::list(first.to_vec()), last.clone()], at)
@@ -234,7 +241,7 @@ impl<'a> Compiler<'a> {
     fn special_call(&mut self, name: &str, args: Vec<Expr>, at: Offset) -> Expr {
         let form = FORMS.iter().find(|(own, ..)| *own == name);
         match (name, args.as_slice(), form) {
-            ("templatefile" | "templatestring", ..) if matches!(self.scope, Scope::Template) => {
+            ("templatefile" | "templatestring" | "fileset", ..) if matches!(self.scope, Scope::Template) => {
                 self.fault(at, format!("a template cannot call `{name}`"))
             }
             ("try", [_, ..], _) => self.call(Form::Try, args, at),

@@ -30,6 +30,7 @@ impl<'a> Index<'a> {
 
     pub fn order(&self) -> Order {
         let mut needs = vec![Vec::new(); self.declarations.len()];
+        // By module: the declaration that stands for all its outputs, and the one for all its resources.
         let (mut outputs, mut resources) = (HashMap::<_, usize>::new(), HashMap::new());
         for (index, own) in self.declarations.iter().enumerate() {
             for expr in own.expressions() {
@@ -53,7 +54,8 @@ impl<'a> Index<'a> {
             }
             if let Kind::Outputs(child) | Kind::Resources(child) = own.kind {
                 needs[index].extend(self.instances.get(&child));
-                if matches!(own.kind, Kind::Outputs(_)) { &mut outputs } else { &mut resources }.insert(child, index);
+                let wholes = if matches!(own.kind, Kind::Outputs(_)) { &mut outputs } else { &mut resources };
+                wholes.insert(child, index);
             }
         }
         graph::order(&needs)
@@ -101,6 +103,7 @@ impl<'a> Index<'a> {
             let (Kind::Output(value), call) = (&own.kind, self.call_of(own.module)?) else { return None };
             let name = own.name.strip_prefix(&self.outline.modules[own.module].prefix)?.strip_prefix("output.")?;
             let instance: Expr = [(Str::from(name), value.clone())].into_iter().collect();
+            // A loop over nothing: to the tracer, a map that has the instance under any key.
             let any = || {
                 let turn = Expr::list(vec![Expr::Null, instance.clone()]);
                 let pairs = Expr::call(Form::For, vec![Expr::Local(Level::MAX - 2), Expr::Null, true.into(), turn]);

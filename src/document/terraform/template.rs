@@ -1,26 +1,16 @@
-//! Quoted templates, heredocs and template files.
+//! Compiles templates: quoted text, heredocs and their directives.
 
-use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
-use bytes::Bytes;
 use hcl_edit::parser::parse_template;
 use hcl_edit::template::{Directive, Element, HeredocTemplate, Template};
 
-use super::expression::{Compiler, Scope};
+use super::expression::Compiler;
 use super::sources::describe;
 use super::whitespace::{Layout, literals};
-use crate::document::budget::Budget;
-use crate::document::eval::Files;
-use crate::document::expr::{Expr, Form, Offset, Outcome};
+use crate::document::expr::{Expr, Form, Offset};
 use crate::document::functions::{JOIN, TEMPLATE};
-use crate::document::text::{Text, offset};
-use crate::document::upload::resolve;
-use crate::model::Position;
-
-/// What parsing one byte of a template counts for.
-const PARSING_WEIGHT: usize = 16;
+use crate::document::text::offset;
 
 type Literals = std::vec::IntoIter<String>;
 
@@ -84,46 +74,4 @@ impl Compiler<'_> {
             }
         }
     }
-}
-
-/// The files that were sent, as functions see them: by their paths from the root module.
-pub struct Folder<'a> {
-    files: &'a BTreeMap<String, Bytes>,
-    /// Compiled, by their source.
-    templates: RefCell<HashMap<Vec<u8>, Result<Expr, String>>>,
-}
-
-impl<'a> Folder<'a> {
-    pub fn new(files: &'a BTreeMap<String, Bytes>) -> Self {
-        Self { files, templates: RefCell::default() }
-    }
-}
-
-impl Files for Folder<'_> {
-    fn bytes(&self, path: &str) -> Option<&[u8]> {
-        self.files.get(&resolve("", path)?).map(AsRef::as_ref)
-    }
-
-    fn template(&self, source: &[u8], budget: &mut Budget) -> Outcome {
-        if let Some(compiled) = self.templates.borrow().get(source) {
-            return Ok(compiled.clone()?);
-        }
-        budget.charge(source.len().saturating_mul(PARSING_WEIGHT))?;
-        let compiled = compile(source);
-        self.templates.borrow_mut().insert(source.to_vec(), compiled.clone());
-        Ok(compiled?)
-    }
-}
-
-fn compile(bytes: &[u8]) -> Result<Expr, String> {
-    let text = Text::decode(None, bytes).or(Err("the template is not UTF-8 text"))?;
-    let fault = |at: usize, message: &str| {
-        let Position { line, column, .. } = text.position(at);
-        format!("the template, at line {line}, column {column}: {message}")
-    };
-    let template =
-        parse_template(&text.content).map_err(|error| fault(error.location().offset(), &describe(&error)))?;
-    let mut compiler = Compiler::new(Scope::Template, &text.content);
-    let expr = compiler.template(template.iter(), Layout::Lines, 0);
-    compiler.faults.first().map_or(Ok(expr), |(at, message)| Err(fault(*at as usize, message)))
 }

@@ -1,4 +1,4 @@
-//! Test threads have the same 2 MiB of stack as the server's.
+//! Documents at and past the limits. Test threads have the same 2 MiB of stack as the server's.
 
 use super::*;
 
@@ -90,6 +90,7 @@ fn no_function_or_loop_makes_more_than_the_bound() {
         format!("replace({long}, \"/^.*$/\", join(\"\", [for n in {many} : \"$0\"]))"),
         format!("formatlist(\"%900000s\", {many})"),
         format!("transpose({{ ({long}) = {many} }})"),
+        format!("[for n in {many} : can(regex(\"(?i)[ -\\\\x{{10FFFF}}]${{n}}{}\", \"\"))]", "[a]".repeat(200)),
         "indent(1e12, \"a\\nb\")".to_owned(),
     ] {
         assert_faults(output(&expression), &["…passes the limit on evaluation"]);
@@ -131,10 +132,21 @@ fn what_each_instance_copies_is_within_the_bound() {
 
     let moved = groups("") + &format!("moved {{\n from = a.b[\"{long}\"].c.d\n to = azurerm_group.g\n}}");
     assert!(stored_size(&read(hcl(&moved))) < 1 << 20);
+}
 
-    let variables = lines(200, |n| format!("variable \"v{n:0190}\" {{ default = 1 }}"));
-    let call = format!("module \"m{:0190}\" {{\n source = \"./m\"\n count = 10000\n}}", 0);
-    assert_faults(files(&[("main.tf", &call), ("m/main.tf", &variables)]), LIMIT);
+#[test]
+fn the_variables_of_each_module_instance_are_within_the_bound() {
+    // Looking up a long key uses most of the bound at once.
+    let root = format!(
+        "module \"m\" {{\n source = \"./m\"\n count = 1000\n}}\n\
+         locals {{ spent = [for n in range(1000) : lookup({{}}, \"{}\", n)] }}",
+        "x".repeat(2_100_000)
+    );
+    let with_variables = |count| {
+        files(&[("main.tf", &root), ("m/main.tf", &lines(count, |n| format!("variable \"v{n}\" {{ default = 1 }}")))])
+    };
+    assert_faults(with_variables(1), &[]);
+    assert_faults(with_variables(50), LIMIT);
 }
 
 #[test]

@@ -1,3 +1,5 @@
+//! Local modules, and the files that a client sends.
+
 use super::*;
 
 pub const FILES: [(&str, &str); 4] = [
@@ -95,7 +97,7 @@ fn a_client_sends_only_what_the_configuration_names() {
           c = file(var.key_file)
           d = file("terraform.tfstate")
         }"#;
-    let module = r#"locals { a = filebase64("${path.module}/data.bin") }"#;
+    let module = r#"locals { a = [filebase64("${path.module}/data.bin"), fileset(path.module, "rules/**/*.csv")] }"#;
     let wanted = [
         "a.auto.tfvars",
         "init.yaml",
@@ -103,6 +105,8 @@ fn a_client_sends_only_what_the_configuration_names() {
         "main.tf",
         "modules/m/data.bin",
         "modules/m/main.tf",
+        "modules/m/rules/a.csv",
+        "modules/m/rules/deep/b.csv",
         "roles/db.sh",
         "roles/web.sh",
     ];
@@ -113,6 +117,8 @@ fn a_client_sends_only_what_the_configuration_names() {
         "keys/id",
         "roles/notes.md",
         "modules/n/main.tf",
+        "modules/m/rules/notes.md",
+        "rules/c.csv",
         ".env",
     ];
     let paths = wanted.iter().chain(&unwanted).map(|path| path.to_string()).collect();
@@ -123,4 +129,16 @@ fn a_client_sends_only_what_the_configuration_names() {
         other => panic!("{other} need not be read"),
     };
     assert_eq!(Vec::from_iter(files_needed(&paths, &mut read)), wanted);
+}
+
+#[test]
+fn a_file_set_that_a_client_could_not_work_out_is_refused() {
+    for (arguments, fault) in [
+        (r#"path.module, "*.${lower("CSV")}""#, "1 …must be quoted text"),
+        (r#"lower("RULES"), "*""#, "1 …must be quoted text"),
+        (r#""..", "*""#, "1 …outside the files"),
+        (r#""rules", "../*""#, "1 …must stay inside"),
+    ] {
+        assert_faults(hcl(&format!("locals {{ a = fileset({arguments}) }}")), &[fault]);
+    }
 }

@@ -1,3 +1,5 @@
+//! Pulumi YAML and JSON documents.
+
 use std::time::Duration;
 
 use super::*;

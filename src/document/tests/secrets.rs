@@ -1,3 +1,5 @@
+//! What is masked, what may be sent back, and what no fault may quote.
+
 use super::*;
 
 pub const PROGRAM: &str = r#"

@@ -1,3 +1,5 @@
+//! One Terraform module.
+
 use std::time::Duration;
 
 use super::*;
@@ -370,4 +372,11 @@ fn a_removed_block_must_say_what_it_means() {
     assert_faults(hcl("removed { from = azurerm_group.a }"), &["1 removed: …sets `destroy`"]);
     let declared = removed("azurerm_group.a", "false") + "resource \"azurerm_group\" \"a\" {}";
     assert_faults(hcl(&declared), &["1 removed: `azurerm_group.a` is removed, but is still declared"]);
+}
+
+#[test]
+fn a_table_saved_by_a_spreadsheet_decodes() {
+    let main = "output \"rows\" { value = csvdecode(file(\"a.csv\")) }";
+    let applied = applied(files(&[("main.tf", main), ("a.csv", "\u{feff}name,port\r\nweb,80\r\n")]));
+    assert_eq!(applied.outputs()["rows"], json!([{"name": "web", "port": "80"}]));
 }
