@@ -47,8 +47,7 @@ impl<'a> Declarer<'a, '_> {
         }
         for argument in block.body.attributes() {
             if argument.has_key("for_each")
-                || (argument.has_key("alias")
-                    && !argument.value.as_str().is_some_and(|alias| check_name(alias).is_ok()))
+                || (argument.has_key("alias") && argument.value.as_str().is_none_or(|alias| check_name(alias).is_err()))
             {
                 self.compiler
                     .fault(self.compiler.at(argument), "a provider needs a plain `alias`, and cannot have `for_each`");

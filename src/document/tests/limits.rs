@@ -118,16 +118,23 @@ fn modules_cannot_multiply_without_bound() {
     assert_faults(files(&all), LIMIT);
 }
 
+/// Uses all but about 5 MiB of the bound at once, by looking up a long key.
+fn spendthrift() -> String {
+    format!("locals {{ spent = [for n in range(1000) : lookup({{}}, \"{}\", n)] }}\n", "x".repeat(2_100_000))
+}
+
 #[test]
 fn what_each_instance_copies_is_within_the_bound() {
-    let long = "x".repeat(1 << 20);
     let groups = |body: &str| format!("resource \"azurerm_group\" \"g\" {{\n count = 1000\n {body}\n}}\n");
-    let ignored = groups(&format!("lifecycle {{ ignore_changes = [tags[\"{long}\"]] }}"));
-    let import = format!(
-        "import {{\n for_each = toset([for n in range(1000) : \"k${{n}}\"])\n to = a.b[each.key]\n id = \"{long}\"\n}}"
-    );
-    for text in [ignored, import] {
-        assert!(faults(hcl(&text)).concat().contains("passes the limit on evaluation"));
+    let ignored = |key: &str| groups(&format!("lifecycle {{ ignore_changes = [tags[\"{key}\"]] }}"));
+    let imported = |id: &str| {
+        let each = "{ for n in range(1000) : n => n }";
+        groups("") + &format!("import {{\n for_each = {each}\n to = azurerm_group.g[each.value]\n id = \"{id}\"\n}}")
+    };
+    let long = "x".repeat(10_000);
+    for text in [&ignored as &dyn Fn(&str) -> String, &imported] {
+        assert_faults(hcl(&(spendthrift() + &text("x"))), &[]);
+        assert_faults(hcl(&(spendthrift() + &text(&long))), LIMIT);
     }
 
     let moved = groups("") + &format!("moved {{\n from = a.b[\"{long}\"].c.d\n to = azurerm_group.g\n}}");
@@ -136,12 +143,7 @@ fn what_each_instance_copies_is_within_the_bound() {
 
 #[test]
 fn the_variables_of_each_module_instance_are_within_the_bound() {
-    // Looking up a long key uses most of the bound at once.
-    let root = format!(
-        "module \"m\" {{\n source = \"./m\"\n count = 1000\n}}\n\
-         locals {{ spent = [for n in range(1000) : lookup({{}}, \"{}\", n)] }}",
-        "x".repeat(2_100_000)
-    );
+    let root = spendthrift() + "module \"m\" {\n source = \"./m\"\n count = 1000\n}";
     let with_variables = |count| {
         files(&[("main.tf", &root), ("m/main.tf", &lines(count, |n| format!("variable \"v{n}\" {{ default = 1 }}")))])
     };
