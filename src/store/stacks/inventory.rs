@@ -55,7 +55,7 @@ pub struct ResourceFilter<'a> {
 }
 
 #[derive(FromRow)]
-struct Row {
+pub(super) struct Row {
     stack: String,
     id: Uuid,
     name: String,
@@ -88,7 +88,8 @@ impl Row {
     }
 }
 
-pub(super) async fn by_names(store: &Store, names: &[[String; 3]]) -> Result<Vec<Option<ResourceRow>>, StoreError> {
+/// The rows stay sealed: callers open their own, side by side, while the next batch is read.
+pub(super) async fn by_names(store: &Store, names: &[[String; 3]]) -> Result<Vec<Option<Row>>, StoreError> {
     let rows: Vec<Numbered<Row>> = sqlx::query_as(concat!(
         "select wanted.ordinal, wanted.stack, ",
         resource_columns!(),
@@ -104,13 +105,13 @@ pub(super) async fn by_names(store: &Store, names: &[[String; 3]]) -> Result<Vec
     .column(names, |[.., name]| name.as_str())
     .fetch_all(store.pool())
     .await?;
-    let found = rows.into_iter().map(|Numbered { ordinal, row }| Ok((ordinal, row.open(store)?)));
-    found.process_results(|found| by_ordinal(names.len(), found))
+    Ok(by_ordinal(names.len(), rows.into_iter().map(|Numbered { ordinal, row }| (ordinal, row))))
 }
 
 impl Stacks {
     pub async fn resource(&self, project: &str, stack: &str, name: &str) -> Result<Option<ResourceRow>, StoreError> {
-        self.batchers.resource.call([project, stack, name].map(str::to_owned)).await?
+        let row = self.batchers.resource.call([project, stack, name].map(str::to_owned)).await??;
+row.map(|row| row.open(&self.store)).transpose()
     }
 
     /// A stack's resources come in order of name, a project's in order of creation. `after` has both keys.

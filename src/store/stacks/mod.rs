@@ -53,7 +53,7 @@ struct Batchers {
     save: Batched<Save, bool>,
     tracked: Batched<Uuid, Option<Arc<Tracked>>>,
     neighbourhood: Batched<tracked::Centre, Vec<Tracked>>,
-    resource: Batched<[String; 3], Option<ResourceRow>>,
+    resource: Batched<[String; 3], Option<inventory::Row>>,
 }
 
 /// Batches calls of `async fn(&Store, &[In]) -> Result<Vec<Out>>`. If a batch fails for any reason but an outage, its
