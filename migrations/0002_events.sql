@@ -56,7 +56,7 @@ create table event_outbox (
 create table events (
     project text collate "C" not null,
     id bigint not null,
-    kind text not null,
+    kind text collate "C" not null,
     actor text not null,
     stack text collate "C",
     operation text,
@@ -64,6 +64,7 @@ create table events (
     at timestamptz not null,
     primary key (project, id)
 );
+create index events_of_kind on events (project, kind, id);
 create index events_of_stack on events (project, stack, id) where stack is not null;
 create index events_of_operation on events (project, operation, id) where operation is not null;
 

@@ -125,6 +125,7 @@ async fn stored(count: usize) -> anyhow::Result<Sheet> {
         "operations?stack=s7",
         "events",
         "events?stack=s7",
+        "events?type=resource.drifted",
         "stacks/history/revisions",
     ];
     for (label, path) in reads

@@ -5,6 +5,7 @@
 //! only after they have committed, when they are *published*: moved to the log by one publisher at a time. Every
 //! reader publishes before it reads.
 
+use itertools::Itertools;
 use sqlx::postgres::PgRow;
 use sqlx::{FromRow, PgConnection, PgPool, Postgres, QueryBuilder, Row};
 use uuid::Uuid;
@@ -163,25 +164,33 @@ impl Store {
 }
 
 fn select(project: &str, filter: &Filter, range: Range, end: EventId, most: i64) -> QueryBuilder<Postgres> {
-    let mut query = QueryBuilder::new("select id, kind, at as timestamp, project, actor, data from events");
-    query.push(" where project = ").push_bind(project).push(" and id <= ").push_bind(end.0);
-    if !filter.kinds.is_empty() {
-        let kinds: Vec<_> = filter.kinds.iter().map(|kind| kind.as_str()).collect();
-        query.push(" and kind = any (").push_bind(kinds).push(")");
-    }
-    if let Some(stack) = &filter.stack {
-        query.push(" and stack = ").push_bind(stack);
-    }
-    if let Some(operation) = filter.operation {
-        query.push(" and operation = ").push_bind(operation.to_string());
-    }
-    match range {
-        Range::After(id) => query.push(" and id > ").push_bind(id.map_or(0, |id| id.0)).push(" order by id"),
-        Range::Before(id) => {
-            query.push(" and id < ").push_bind(id.map_or(i64::MAX, |id| id.0)).push(" order by id desc")
-        }
+    let (after, last, direction) = match range {
+        Range::After(id) => (id.map_or(0, |id| id.0), end.0, "asc"),
+        Range::Before(id) => (0, id.map_or(end.0, |id| end.0.min(id.0.saturating_sub(1))), "desc"),
     };
-    query.push(" limit ").push_bind(most);
+    let kinds: Vec<_> = filter.kinds.iter().map(|kind| kind.as_str()).unique().collect();
+    let mut query = QueryBuilder::new("select id, kind, at as timestamp, project, actor, data from ");
+    if filter.stack.is_none() && filter.operation.is_none() && !kinds.is_empty() {
+        // A page of each kind, so that a rare one costs no more. As a range, which only the kind's index can serve.
+        query.push("unnest(").push_bind(kinds).push("::text[]) wanted, lateral (select * from events");
+        query.push(" where project = ").push_bind(project);
+        query.push(" and (kind, id) > (wanted, ").push_bind(after);
+        query.push(") and (kind, id) <= (wanted, ").push_bind(last);
+        query.push(format_args!(") order by kind {direction}, id {direction} limit ")).push_bind(most).push(") page");
+    } else {
+        query.push("events where project = ").push_bind(project);
+        query.push(" and id > ").push_bind(after).push(" and id <= ").push_bind(last);
+        if !kinds.is_empty() {
+            query.push(" and kind = any (").push_bind(kinds).push(")");
+        }
+        if let Some(stack) = &filter.stack {
+            query.push(" and stack = ").push_bind(stack);
+        }
+        if let Some(operation) = filter.operation {
+            query.push(" and operation = ").push_bind(operation.to_string());
+        }
+    }
+    query.push(format_args!(" order by id {direction} limit ")).push_bind(most);
     query
 }
 
