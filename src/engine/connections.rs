@@ -4,6 +4,8 @@ use super::{Engine, Error};
 use crate::clouds;
 use crate::model::connection::{Connection, Settings};
 use crate::plan::secrets::Secrets;
+use crate::store::Receipt;
+use crate::store::connections::Swap;
 
 impl Engine {
     /// The connection that these settings make. It may ask the cloud whose credentials they are.
@@ -15,20 +17,19 @@ impl Engine {
         }
     }
 
-    /// Refuses to delete a connection that is in use (`new` is `None`), or to point it at another account.
-    pub async fn check_connection_change(
+    /// Creates (`old` is `None`), replaces or deletes (`new` is `None`) a connection. False if it is no longer `old`.
+    pub async fn swap_connection(
         &self,
         project: &str,
-        old: &Connection,
+        old: Option<&Connection>,
         new: Option<&Connection>,
-    ) -> Result<(), Error> {
-        if new.is_some_and(|new| new.account == old.account) || !self.stacks.uses_connection(project, &old.name).await?
-        {
-            return Ok(());
+        receipt: Receipt,
+    ) -> Result<bool, Error> {
+        match self.store.swap_connection(project, old, new, receipt).await? {
+            Swap::Done => Ok(true),
+            Swap::Overtaken => Ok(false),
+            Swap::InUse if new.is_some() => Err(Error::AccountChanged),
+            Swap::InUse => Err(Error::InUse("resources use this connection".to_owned())),
         }
-        Err(match new {
-            Some(_) => Error::AccountChanged,
-            None => Error::InUse(format!("resources use connection `{}`", old.name)),
-        })
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use serde_json::json;
-use sqlx::PgPool;
+use sqlx::{PgConnection, PgPool};
 
 use super::batch::{Batcher, Pace};
 use super::keys::Keys;
@@ -14,6 +14,15 @@ use crate::model::connection::Connection;
 use crate::model::event::EventKind;
 
 pub(super) type Reader = Batcher<String, Result<Arc<[Connection]>, StoreError>>;
+
+#[derive(Debug, PartialEq)]
+pub enum Swap {
+    Done,
+    /// The connection has changed since it was read, or the project is gone.
+    Overtaken,
+    /// Resources use it, so it is neither deleted nor pointed at another account.
+    InUse,
+}
 
 #[derive(sqlx::FromRow)]
 struct Row {
@@ -62,29 +71,33 @@ impl Store {
         Ok(self.connections(project).await?.iter().find(|connection| connection.name == name).cloned())
     }
 
-    /// Creates, updates or deletes one connection. Does nothing and returns `false` unless the project exists and
-    /// the connection is still `old`, so that whatever the caller checked about `old` holds.
+    /// Creates, updates or deletes one connection, if it is still `old`, so that whatever the caller checked about
+    /// `old` holds.
     pub async fn swap_connection(
         &self,
         project: &str,
         old: Option<&Connection>,
         new: Option<&Connection>,
         receipt: Receipt,
-    ) -> Result<bool, StoreError> {
+    ) -> Result<Swap, StoreError> {
         let (subject, kind) = match (old, new) {
             (None, Some(new)) => (new, EventKind::ConnectionCreated),
             (Some(_), Some(new)) => (new, EventKind::ConnectionUpdated),
             (Some(old), None) => (old, EventKind::ConnectionDeleted),
-            (None, None) => return Ok(true),
+            (None, None) => return Ok(Swap::Done),
         };
-        let Some(mut tx) = self.lock_project(project).await? else { return Ok(false) };
+        let Some(mut tx) = self.lock_project(project).await? else { return Ok(Swap::Overtaken) };
         let current = sqlx::query_as::<_, Row>("select * from connections where project = $1 and name = $2")
             .bind(project)
             .bind(&subject.name)
             .fetch_optional(&mut *tx)
             .await?;
         if current.map(|row| row.open(self.keys())).transpose()?.as_ref() != old {
-            return Ok(false);
+            return Ok(Swap::Overtaken);
+        }
+        let leaves_account = old.is_some_and(|old| new.is_none_or(|new| new.account != old.account));
+        if leaves_account && is_in_use(&mut tx, project, &subject.name).await? {
+            return Ok(Swap::InUse);
         }
 
         let write = match new {
@@ -102,6 +115,17 @@ impl Store {
         };
         write.execute(&mut *tx).await?;
         let data = json!({"name": subject.name, "cloud": subject.settings.cloud()});
-        self.commit_with_receipt(tx, project, (old != new).then_some((kind, data)), receipt).await.map(|()| true)
+        self.commit_with_receipt(tx, project, (old != new).then_some((kind, data)), receipt).await.map(|()| Swap::Done)
     }
+}
+
+/// The answer holds until the transaction ends: a write that stores resources shares this lock.
+async fn is_in_use(transaction: &mut PgConnection, project: &str, name: &str) -> sqlx::Result<bool> {
+    let lock = sqlx::query("select pg_advisory_xact_lock(hashtext($1), hashtext($2))");
+    lock.bind(project).bind(name).execute(&mut *transaction).await?;
+    let used = sqlx::query_scalar(
+        "select exists (select from cloud_objects where project = $1 and connection = $2)
+             or exists (select from resources where project = $1 and connection = $2)",
+    );
+    used.bind(project).bind(name).fetch_one(transaction).await
 }

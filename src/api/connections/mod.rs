@@ -102,12 +102,9 @@ async fn put_connection(
         }
 
         let new = state.engine.identify(&name, settings).await?;
-        if let Some(old) = &old {
-            state.engine.check_connection_change(&access.project, old, Some(&new)).await?;
-        }
         let status = if old.is_some() { StatusCode::OK } else { StatusCode::CREATED };
         let receipt = idempotency.receipt(&access.actor, status, &ConnectionBody::masked(new.clone()));
-        if state.store.swap_connection(&access.project, old.as_ref(), Some(&new), receipt).await? {
+        if state.engine.swap_connection(&access.project, old.as_ref(), Some(&new), receipt).await? {
             return Ok(reply(&state, status, new));
         }
     }
@@ -130,9 +127,8 @@ async fn delete_connection(
 ) -> Result<StatusCode, Problem> {
     while let Some(old) = state.store.connection(&access.project, &name).await? {
         check_preconditions(&preconditions, Some(&etag(&state, &old)))?;
-        state.engine.check_connection_change(&access.project, &old, None).await?;
         let receipt = idempotency.receipt(&access.actor, StatusCode::NO_CONTENT, &());
-        if state.store.swap_connection(&access.project, Some(&old), None, receipt).await? {
+        if state.engine.swap_connection(&access.project, Some(&old), None, receipt).await? {
             return Ok(StatusCode::NO_CONTENT);
         }
     }

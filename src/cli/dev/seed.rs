@@ -7,6 +7,7 @@ use crate::clouds;
 use crate::model::access::{Role, SYSTEM};
 use crate::model::connection::Connection;
 use crate::sandbox::Sandbox;
+use crate::store::connections::Swap;
 use crate::store::projects::Project;
 use crate::store::tokens::Token;
 use crate::store::{Receipt, Store};
@@ -33,7 +34,11 @@ pub async fn follow_sandbox(store: &Store, old_url: &str, new_url: &str) -> anyh
             let settings = serde_json::to_string(&old.settings)?.replace(old_url, new_url);
             let new = Connection { settings: serde_json::from_str(&settings)?, ..old.clone() };
             let swapped = store.swap_connection(&project.name, Some(old), Some(&new), Receipt::by(SYSTEM)).await?;
-            ensure!(swapped, "connection `{}` changed while it was being pointed at the sandbox", old.name);
+            ensure!(
+                swapped == Swap::Done,
+                "connection `{}` changed while it was being pointed at the sandbox",
+                old.name
+            );
         }
     }
     Ok(())

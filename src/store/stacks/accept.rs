@@ -142,7 +142,8 @@ fn each<'w, Parts: IntoIterator>(
     writes.iter().flat_map(|&write| parts(write.write).into_iter().map(move |part| (write, part))).collect()
 }
 
-/// One statement for all that is only ever added, since a statement costs more than a row.
+/// One statement for all that is only ever added, since a statement costs more than a row. The lock keeps each
+/// resource's connection from being found unused meanwhile.
 async fn insert(transaction: &mut PgConnection, writes: &[Admitted<'_>]) -> sqlx::Result<()> {
     let revisions: Vec<_> = writes.iter().filter(|write| write.revises).collect();
     let resources = each(writes, |write| &write.resources);
@@ -160,7 +161,10 @@ async fn insert(transaction: &mut PgConnection, writes: &[Admitted<'_>]) -> sqlx
              select * from unnest($7::uuid[], $8::text[], $9::integer[], $10::bytea[])
          ), new_resources as (
              insert into resources (stack_id, name, revision, id, project, type, connection, state)
-             select *, 'pending' from unnest($7, $8, $9, $11::uuid[], $12::text[], $13::text[], $14::text[])
+             select r.*, 'pending'
+             from unnest($7, $8, $9, $11::uuid[], $12::text[], $13::text[], $14::text[])
+                      as r (stack_id, name, revision, id, project, type, connection),
+                  pg_advisory_xact_lock_shared(hashtext(r.project), hashtext(r.connection))
              on conflict (id) do update set name = excluded.name, revision = excluded.revision, type = excluded.type,
                                             connection = excluded.connection, declared = true
          ), new_links as (

@@ -111,7 +111,7 @@ pub(super) async fn by_names(store: &Store, names: &[[String; 3]]) -> Result<Vec
 impl Stacks {
     pub async fn resource(&self, project: &str, stack: &str, name: &str) -> Result<Option<ResourceRow>, StoreError> {
         let row = self.batchers.resource.call([project, stack, name].map(str::to_owned)).await??;
-row.map(|row| row.open(&self.store)).transpose()
+        row.map(|row| row.open(&self.store)).transpose()
     }
 
     /// A stack's resources come in order of name, a project's in order of creation. `after` has both keys.

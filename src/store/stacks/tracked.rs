@@ -176,11 +176,4 @@ impl Stacks {
         let record: Option<Record> = sealed.map(|sealed| self.store.open(&sealed)).transpose()?;
         Ok(record.filter(|record| record.uid.is_none() || record.uid == live.uid))
     }
-
-    /// Whether any resource or cloud object of the project depends on the connection.
-    pub async fn uses_connection(&self, project: &str, connection: &str) -> Result<bool, StoreError> {
-        let query = "select exists (select from cloud_objects where project = $1 and connection = $2)
-                         or exists (select from resources where project = $1 and connection = $2)";
-        Ok(sqlx::query_scalar(query).bind(project).bind(connection).fetch_one(self.store.pool()).await?)
-    }
 }

@@ -3,7 +3,7 @@
 use fleetplane::model::connection::Settings;
 use serde_json::{Value, json};
 
-use crate::support::App;
+use crate::support::{App, until};
 
 const SECRET: &str = "Made-up-client-secret";
 
@@ -124,4 +124,33 @@ async fn changes_are_events_that_name_the_actor_and_no_secret() {
     ];
     assert_eq!(json!(seen), json!(expected));
     assert!(!json!(events).to_string().contains(SECRET));
+}
+
+#[tokio::test]
+async fn a_connection_is_not_deleted_from_under_a_write_that_is_committing() {
+    let app = App::api_only().await;
+    let pool = app.store.pool();
+    let waiting = async |count: i64| {
+        let blocked =
+            "select count(*) from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'";
+        sqlx::query_scalar::<_, i64>(blocked).fetch_one(pool).await.unwrap() >= count
+    };
+    // The write stores its resource, and then waits to store its job.
+    let mut obstacle = pool.begin().await.unwrap();
+    sqlx::query("lock table apalis.jobs in share mode").execute(&mut *obstacle).await.unwrap();
+    let group = json!({"type": "azure:core:ResourceGroup", "properties": {"location": "westeurope"}});
+
+    let write = async { app.put("stacks/main/resources/group", group).await };
+    let delete = async {
+        until("the write to wait", async || waiting(1).await).await;
+        app.delete("connections/azure").await
+    };
+    let release = async {
+        until("the delete to wait too", async || waiting(2).await).await;
+        obstacle.rollback().await.unwrap();
+    };
+    let (written, deleted, ()) = tokio::join!(write, delete, release);
+
+    written.expect(202);
+    deleted.refused(409, "InUse");
 }
