@@ -17,7 +17,7 @@ pub async fn peers() -> anyhow::Result<PathBuf> {
         .map_or_else(|| Path::new(env!("CARGO_TARGET_TMPDIR")).join("peers"), PathBuf::from);
     if !folder.join("bin/tofu").exists() {
         let install = Command::new("micromamba")
-            .args(["create", "-qy", "-c", "conda-forge", "-p"])
+            .args(["create", "-qy", "--override-channels", "-c", "conda-forge", "-p"])
             .arg(&folder)
             .args(PEERS)
             .status();

@@ -1,7 +1,5 @@
 //! Fleetplane as it is deployed: the release binary, on a Postgres with its default durability, against the sandbox.
 
-use std::os::unix::fs::PermissionsExt;
-
 use anyhow::{Context, ensure};
 use fleetplane::cli::dev::postgres::Postgres;
 use fleetplane::cli::dev::seed;
@@ -39,7 +37,6 @@ impl Rig {
     /// `arguments` go to `fleetplane serve`. The cloud finishes at once, and does not throttle.
     pub async fn start(arguments: &[&str]) -> anyhow::Result<Self> {
         let folder = TempDir::new()?;
-        std::fs::set_permissions(folder.path(), PermissionsExt::from_mode(0o755))?;
         let postgres = Postgres::start(&folder.path().join("postgres"), &[]).await?;
         let cloud_runtime = Runtime::new()?;
         let options = Options { listen: "127.0.0.1:0".parse()?, data_dir: folder.path().join("sandbox") };

@@ -5,11 +5,11 @@ use std::time::Duration;
 use anyhow::ensure;
 use uuid::Uuid;
 
+use super::flags::period;
 use super::{flags, print};
 use crate::api::auth;
 use crate::model::access::Role;
 use crate::store::Receipt;
-use crate::store::retention::period;
 use crate::store::tokens::Token;
 
 /// The actor that events name for what these commands do.

@@ -52,9 +52,3 @@ impl Error {
         Self::NotFound("resource", name.to_owned())
     }
 }
-
-impl From<sqlx::Error> for Error {
-    fn from(error: sqlx::Error) -> Self {
-        Self::Store(error.into())
-    }
-}

@@ -6,9 +6,9 @@ use std::time::Duration;
 use serde_json::json;
 use uuid::Uuid;
 
-use super::{Author, Engine, Error};
+use super::{Engine, Error};
 use crate::model::event::EventKind;
-use crate::model::operation::{Operation, OperationState};
+use crate::model::operation::Operation;
 use crate::model::stack::{Revision, Stack};
 use crate::model::{Json, Value};
 use crate::plan::tracked::Tracked;
@@ -126,19 +126,6 @@ impl Engine {
         let mut ended = self.stacks.watch_operation(id);
         while self.stacks.is_active(project, id).await.unwrap_or(true) {
             let _ = tokio::time::timeout(WAIT_POLL, ended.changed()).await;
-        }
-    }
-
-    /// Starts nothing new. Steps that have a write under way see it through, and record it.
-    pub async fn cancel(&self, author: &Author, id: Uuid) -> Result<Operation, Error> {
-        let operation = self.operation(&author.project, id).await?;
-        if self.replayed(author).await?.is_some() {
-            return Ok(operation);
-        }
-        let cancelled = self.stacks.cancel(&author.project, id, &author.actor, author.answer(&id)).await?;
-        match self.operation(&author.project, id).await? {
-            operation if cancelled || operation.state == OperationState::Cancelled => Ok(operation),
-            _ => Err(Error::NotCancellable),
         }
     }
 }

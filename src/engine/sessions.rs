@@ -62,8 +62,7 @@ impl Sessions {
         }
     }
 
-    /// A session that is not kept.
-    pub fn connect(&self, connection: &Connection) -> Result<Arc<Session>, CloudError> {
+    fn connect(&self, connection: &Connection) -> Result<Arc<Session>, CloudError> {
         Ok(Arc::new(Session::new(Some(connection.clone()), self.clouds.account(connection)?)))
     }
 }

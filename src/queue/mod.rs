@@ -7,6 +7,7 @@
 //! decisions and feeds the worker.
 
 mod dispatcher;
+pub mod postgres;
 mod session;
 pub mod signals;
 mod worker;
@@ -26,6 +27,7 @@ use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 use ulid::Ulid;
 
+use self::postgres::Columns;
 use self::signals::Signals;
 
 /// Delayed nudges that fall within one tick share a timer.
@@ -73,10 +75,10 @@ pub async fn push<T: Payload>(connection: &mut PgConnection, jobs: &[Job<T>]) ->
          from unnest($2::text[], $3::bytea[], $4::float8[], $5::integer[]) as new (id, job, delay, priority)",
     )
     .bind(T::QUEUE)
-    .bind(jobs.iter().map(|_| Ulid::generate().to_string()).collect::<Vec<_>>())
+    .column(jobs, |_| Ulid::generate().to_string())
     .bind(payloads.map_err(|error| sqlx::Error::Encode(error.into()))?)
-    .bind(jobs.iter().map(|job| job.delay.as_secs_f64()).collect::<Vec<_>>())
-    .bind(jobs.iter().map(|job| job.priority).collect::<Vec<_>>())
+    .column(jobs, |job| job.delay.as_secs_f64())
+    .column(jobs, |job| job.priority)
     .execute(connection)
     .await?;
     Ok(())

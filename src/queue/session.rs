@@ -11,16 +11,12 @@ use sqlx::postgres::PgConnectOptions;
 use sqlx::{Connection, Executor, PgConnection};
 use ulid::Ulid;
 
+use super::postgres::{Columns, PLANNER_SETTINGS};
 use super::worker::Report;
 
 pub(super) const HEARTBEAT: Duration = Duration::from_millis(1500);
 /// A worker that is silent for this long loses its jobs.
 const DEAD_AFTER_SECONDS: u64 = 6;
-
-/// Commits need not wait for the disk: if one is lost, a job runs again. And the table swings between empty and huge
-/// faster than its statistics follow, so the planner is left no choice but the indexes.
-const SETTINGS: &str = "set synchronous_commit = off; set plan_cache_mode = force_generic_plan; set jit = off;
-    set enable_seqscan = off; set enable_bitmapscan = off; set enable_hashjoin = off; set enable_mergejoin = off";
 
 pub(super) struct Session {
     connection: PgConnection,
@@ -31,7 +27,9 @@ pub(super) struct Session {
 impl Session {
     pub async fn open(database: &PgConnectOptions, queue: &'static str) -> Result<Self, Error> {
         let mut connection = PgConnection::connect_with(database).await?;
-        connection.execute(SETTINGS).await?;
+        connection.execute(PLANNER_SETTINGS).await?;
+        // If a commit is lost, a job runs again.
+        connection.execute("set synchronous_commit = off").await?;
         let worker = WorkerContext::new(&Ulid::generate().to_string());
         // apalis's own registration would write this server's time, which others compare with the database's.
         sqlx::query(
@@ -81,7 +79,6 @@ impl Session {
     /// Deletes the jobs that are done and reschedules the others. A report on a job that has since been taken from
     /// its worker changes nothing, since `attempts` counts those takings.
     pub async fn settle(&mut self, reports: &[Report]) -> Result<(), Error> {
-        let claims = || reports.iter().map(|report| &report.claim);
         sqlx::query(
             "with reports as (
                  select * from unnest($1::text[], $2::text[], $3::bigint[], $4::float8[]) as r (id, worker, attempts, delay)
@@ -96,10 +93,10 @@ impl Session {
              where r.delay is not null and j.id = r.id
                and (j.lock_by, j.attempts) is not distinct from (r.worker, r.attempts)",
         )
-        .bind(claims().map(|claim| claim.id.as_str()).collect::<Vec<_>>())
-        .bind(claims().map(|claim| claim.worker.as_str()).collect::<Vec<_>>())
-        .bind(claims().map(|claim| claim.attempts).collect::<Vec<_>>())
-        .bind(reports.iter().map(|report| report.delay().map(|delay| delay.as_secs_f64())).collect::<Vec<_>>())
+        .column(reports, |report| report.claim.id.as_str())
+        .column(reports, |report| report.claim.worker.as_str())
+        .column(reports, |report| report.claim.attempts)
+        .column(reports, |report| report.delay().map(|delay| delay.as_secs_f64()))
         .execute(&mut self.connection)
         .await?;
         Ok(())

@@ -15,6 +15,7 @@ use super::{Store, StoreError};
 use crate::model::Json;
 use crate::model::access::Actor;
 use crate::model::event::{Event, EventId, EventKind};
+use crate::queue::postgres::Columns;
 use crate::queue::signals::Listener;
 
 /// The most events that one transaction publishes.
@@ -65,12 +66,12 @@ pub async fn append(connection: &mut PgConnection, events: &[NewEvent]) -> sqlx:
          from unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[], $6::text[])
              as new (project, kind, actor, stack, operation, data)",
     )
-    .bind(events.iter().map(|event| event.project.as_str()).collect::<Vec<_>>())
-    .bind(events.iter().map(|event| event.kind.as_str()).collect::<Vec<_>>())
-    .bind(events.iter().map(|event| event.actor.as_str()).collect::<Vec<_>>())
-    .bind(events.iter().map(NewEvent::stack).collect::<Vec<_>>())
-    .bind(events.iter().map(NewEvent::operation).collect::<Vec<_>>())
-    .bind(events.iter().map(|event| event.data.to_string()).collect::<Vec<_>>())
+    .column(events, |event| event.project.as_str())
+    .column(events, |event| event.kind.as_str())
+    .column(events, |event| event.actor.as_str())
+    .column(events, NewEvent::stack)
+    .column(events, NewEvent::operation)
+    .column(events, |event| event.data.to_string())
     .execute(connection)
     .await?;
     Ok(())

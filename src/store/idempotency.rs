@@ -6,6 +6,7 @@ use sqlx::{PgConnection, PgTransaction};
 use super::events::{self, NewEvent};
 use super::{Store, StoreError};
 use crate::model::Json;
+use crate::queue::postgres::Columns;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Key {
@@ -78,10 +79,10 @@ pub async fn record(store: &Store, connection: &mut PgConnection, answers: &[(Ke
          select * from unnest($1::text[], $2::bytea[], $3::bytea[], $4::bytea[]) order by 1, 2
          on conflict do nothing",
     )
-    .bind(answers.iter().map(|(key, _)| key.project.as_str()).collect::<Vec<_>>())
-    .bind(answers.iter().map(|(key, _)| key.key).collect::<Vec<_>>())
-    .bind(answers.iter().map(|(key, _)| key.fingerprint).collect::<Vec<_>>())
-    .bind(answers.iter().map(|(_, answer)| store.seal(answer)).collect::<Vec<_>>())
+    .column(answers, |(key, _)| key.project.as_str())
+    .column(answers, |(key, _)| key.key)
+    .column(answers, |(key, _)| key.fingerprint)
+    .column(answers, |(_, answer)| store.seal(answer))
     .execute(connection)
     .await?;
     Ok(inserted.rows_affected() == answers.len() as u64)

@@ -28,6 +28,7 @@ pub use health::Health;
 use keys::{Keys, RootKey};
 pub use receipt::Receipt;
 
+use crate::queue::postgres::PLANNER_SETTINGS;
 use crate::queue::signals::Signals;
 use crate::queue::{self, Queue};
 
@@ -38,12 +39,6 @@ const TRUSTED_IDLE: Duration = Duration::from_millis(200);
 
 /// A connection holds megabytes of Postgres's memory, so those that a burst opened are not kept for long.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
-
-/// Every query here has an index, but a plan that was cached while a table was tiny would go on scanning it, and
-/// planning a batch anew costs as much as running it. The timeout frees the row locks of a server that has frozen.
-const SESSION: &str = "set jit = off; set enable_seqscan = off; set enable_bitmapscan = off; set enable_hashjoin = off;
-                       set enable_mergejoin = off; set plan_cache_mode = force_generic_plan;
-                       set idle_in_transaction_session_timeout = '5s'";
 
 /// The database. Clones share one pool.
 #[derive(Clone)]
@@ -77,7 +72,7 @@ impl Store {
             .max_connections(max_connections)
             .acquire_timeout(ACQUIRE_TIMEOUT)
             .idle_timeout(IDLE_TIMEOUT)
-            .after_connect(|connection, _| Box::pin(async { connection.execute(SESSION).await.map(drop) }))
+            .after_connect(|connection, _| Box::pin(set_up(connection)))
             .test_before_acquire(false)
             .before_acquire(|connection, about| {
                 Box::pin(async move { Ok(about.idle_for < TRUSTED_IDLE || wake(connection).await.is_ok()) })
@@ -122,6 +117,12 @@ impl Store {
     pub fn digest(&self, bytes: &[u8]) -> [u8; 32] {
         self.keys().digest(bytes)
     }
+}
+
+async fn set_up(connection: &mut PgConnection) -> sqlx::Result<()> {
+    connection.execute(PLANNER_SETTINGS).await?;
+    // Frees the row locks of a server that has frozen.
+    connection.execute("set idle_in_transaction_session_timeout = '5s'").await.map(drop)
 }
 
 /// Readies a connection that has been idle. Its buffers are still as large as its largest batch made them.

@@ -1,11 +1,13 @@
 //! Accepts writes: read the stack, plan in memory, and commit unless another write got in first.
 
 mod acceptance;
+mod cancel;
 mod draft;
 mod preview;
+mod settings;
 mod turns;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use itertools::Either;
 use serde::Serialize;
@@ -13,16 +15,17 @@ use serde_json::json;
 use uuid::Uuid;
 
 use self::draft::Draft;
+pub use self::settings::SettingsChange;
 pub(super) use self::turns::Turns;
 use super::{Engine, Error};
 use crate::document::Parsed;
+use crate::model::Json;
 use crate::model::access::{Actor, Preconditions, SYSTEM};
 use crate::model::operation::{Operation, OperationKind};
-use crate::model::stack::{DriftPolicy, Labels};
-use crate::model::{Json, Path};
+use crate::model::stack::DriftPolicy;
 use crate::plan::{Consent, Sight, drift};
 use crate::store::idempotency::{Answer, Key, Replay};
-use crate::store::stacks::{Acceptance, Accepted, Head, Settings};
+use crate::store::stacks::{Acceptance, Accepted};
 
 /// How often a write is planned again for writes that other servers got in before it.
 const ATTEMPTS: usize = 50;
@@ -70,18 +73,9 @@ pub struct WriteOptions {
     pub preconditions: Preconditions,
 }
 
-pub struct SettingsChange {
-    /// A null value removes its label.
-    pub labels: Option<HashMap<String, Option<String>>>,
-    /// Whether labels that are not mentioned stay.
-    pub merges_labels: bool,
-    pub drift_policy: Option<DriftPolicy>,
-    pub preconditions: Preconditions,
-}
-
 impl Author {
     /// What to remember under the key, if there is one.
-    pub(super) fn answer(&self, body: &impl Serialize) -> Option<(Key, Answer)> {
+    fn answer(&self, body: &impl Serialize) -> Option<(Key, Answer)> {
         self.idempotency.clone().map(|key| (key, Answer { status: 202, body: json!(body) }))
     }
 }
@@ -186,7 +180,7 @@ impl Engine {
     }
 
     /// The answer that this request has had before, if any.
-    pub(super) async fn replayed(&self, author: &Author) -> Result<Option<Json>, Error> {
+    async fn replayed(&self, author: &Author) -> Result<Option<Json>, Error> {
         let Some(key) = &author.idempotency else { return Ok(None) };
         match self.store.replay(key).await? {
             Replay::Fresh => Ok(None),
@@ -198,60 +192,6 @@ impl Engine {
     async fn replayed_operation(&self, author: &Author) -> Result<Option<Operation>, Error> {
         let answer = self.replayed(author).await?;
         answer.map(|answer| serde_json::from_value(answer).map_err(|_| Error::IdempotencyKeyReused)).transpose()
-    }
-
-    /// Returns the stack as it is afterwards.
-    pub async fn change_settings(&self, author: &Author, stack: &str, change: &SettingsChange) -> Result<Head, Error> {
-        let _turn = self.turns.of(&author.project, stack).write_owned().await;
-        for _ in 0..ATTEMPTS {
-            let head = self.head(&author.project, stack).await?;
-            if self.replayed(author).await?.is_some() {
-                return Ok(head);
-            }
-            check(&change.preconditions, Some(&head.row.etag()))?;
-            let settings = Settings {
-                labels: change.applied_to(&head.row.labels)?,
-                drift_policy: change.drift_policy.unwrap_or(head.row.drift_policy),
-            };
-            if self
-                .stacks
-                .change_settings(&author.project, &author.actor, &head.row, &settings, author.answer(&()))
-                .await?
-            {
-                return self.head(&author.project, stack).await;
-            }
-        }
-        Err(Error::Contended)
-    }
-}
-
-impl SettingsChange {
-    fn applied_to(&self, current: &Labels) -> Result<Labels, Error> {
-        const MOST: usize = 64;
-        const LONGEST: usize = 255;
-
-        let Some(given) = &self.labels else { return Ok(current.clone()) };
-        let mut labels = if self.merges_labels { current.clone() } else { Labels::new() };
-        let path = || Path::default().key("labels");
-        for (key, value) in given {
-            if key.is_empty()
-                || key.contains('=')
-                || [Some(key), value.as_ref()].iter().flatten().any(|text| text.len() > LONGEST)
-            {
-                let rule = format!(
-                    "a label's key is not empty and has no `=`; key and value are at most {LONGEST} bytes each"
-                );
-                return Err(Error::invalid(path(), rule));
-            }
-            match value {
-                Some(value) => labels.insert(key.clone(), value.clone()),
-                None => labels.remove(key),
-            };
-        }
-        if labels.len() > MOST {
-            return Err(Error::invalid(path(), format!("a stack has at most {MOST} labels")));
-        }
-        Ok(labels)
     }
 }
 

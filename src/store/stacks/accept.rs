@@ -10,11 +10,12 @@ use uuid::Uuid;
 
 use super::admission::admit;
 use super::settle::Aftermath;
-use super::{Columns, Stacks, Wake};
+use super::{Stacks, Wake};
 use crate::model::event::EventKind;
 use crate::model::operation::{Action, Operation};
 use crate::model::stack::Labels;
 use crate::plan::{NewStep, Schedule};
+use crate::queue::postgres::Columns;
 use crate::store::events::NewEvent;
 use crate::store::idempotency::{self, Answer, Key};
 use crate::store::{Store, StoreError};
@@ -253,7 +254,7 @@ async fn schedule(
     let mut blocked = HashSet::new();
     if !waits.is_empty() {
         // A blocker may have ended since the write was planned.
-        let stored: Vec<(Uuid,)> = sqlx::query_as(
+        let stored: Vec<Uuid> = sqlx::query_scalar(
             "insert into waits (blocker, waiter, needs_success)
              select * from unnest($1::uuid[], $2::uuid[], $3::boolean[]) as w (blocker, waiter, needs_success)
              where (select finished_at is null from steps where id = w.blocker)
@@ -264,7 +265,7 @@ async fn schedule(
         .column(&waits, |(_, wait)| wait.needs_success)
         .fetch_all(&mut *transaction)
         .await?;
-        blocked.extend(stored.into_iter().map(|(waiter,)| waiter));
+        blocked.extend(stored);
     }
 
     for write in writes {

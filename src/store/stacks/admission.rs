@@ -6,8 +6,9 @@ use itertools::Itertools;
 use sqlx::{FromRow, PgConnection};
 use uuid::Uuid;
 
-use super::{Acceptance, Columns};
+use super::Acceptance;
 use crate::model::limits;
+use crate::queue::postgres::Columns;
 
 #[derive(FromRow)]
 struct Standing {
@@ -76,7 +77,7 @@ async fn create(transaction: &mut PgConnection, mut writes: Vec<&Acceptance>) ->
     }
     // In one order, so that two batches with the same names do not deadlock.
     writes.sort_unstable_by_key(|write| (&write.project, &write.operation.stack));
-    let created: Vec<(Uuid,)> = sqlx::query_as(
+    let created: Vec<Uuid> = sqlx::query_scalar(
         "insert into stacks (id, project, name, frame_revision, resource_count, revision)
          select *, 1 from unnest($1::uuid[], $2::text[], $3::text[], $4::integer[], $5::integer[])
          on conflict (project, name) do nothing
@@ -89,7 +90,7 @@ async fn create(transaction: &mut PgConnection, mut writes: Vec<&Acceptance>) ->
     .column(&writes, |write| write.resource_count)
     .fetch_all(transaction)
     .await?;
-    Ok(created.into_iter().map(|(id,)| id).collect())
+    Ok(created.into_iter().collect())
 }
 
 async fn store(transaction: &mut PgConnection, standings: &[Standing]) -> sqlx::Result<()> {

@@ -7,11 +7,12 @@ use serde::{Deserialize, Serialize};
 use sqlx::FromRow;
 use uuid::Uuid;
 
-use super::{Columns, Numbered, Stacks, by_ordinal};
+use super::{Numbered, Stacks, by_ordinal};
 use crate::model::operation::Action;
 use crate::model::stack::Labels;
 use crate::plan::task::Task;
 use crate::queue::Payload;
+use crate::queue::postgres::Columns;
 use crate::store::{Store, StoreError};
 
 /// How soon to try again for a step whose row another transaction has locked.

@@ -7,8 +7,9 @@ use sqlx::FromRow;
 use uuid::Uuid;
 
 use super::settle::{self, Aftermath};
-use super::{Columns, SealedObject, Stacks, json_text};
+use super::{SealedObject, Stacks, json_text};
 use crate::model::stack::{Drift, DriftPolicy, Labels};
+use crate::queue::postgres::Columns;
 use crate::store::StoreError;
 use crate::store::events::NewEvent;
 
@@ -107,7 +108,7 @@ impl Stacks {
         }
         let mut transaction = self.store.pool().begin().await?;
         settle::lock_stacks(&mut transaction, findings.iter().map(|finding| finding.stack_id).collect()).await?;
-        let recorded: Vec<(Uuid,)> = sqlx::query_as(
+        let recorded: Vec<Uuid> = sqlx::query_scalar(
             "with fresh as (
                  update cloud_objects o set sealed = f.sealed, sealed_shown = f.shown, version = o.version + 1
                  from unnest($1::uuid[], $2::integer[], $3::bytea[], $4::bytea[], $5::text[])
@@ -126,7 +127,7 @@ impl Stacks {
         .fetch_all(&mut *transaction)
         .await?;
 
-        let recorded: HashSet<_> = recorded.into_iter().map(|(resource,)| resource).collect();
+        let recorded: HashSet<_> = recorded.into_iter().collect();
         let mut aftermath = Aftermath::default();
         let findings = findings.into_iter().filter(|finding| recorded.contains(&finding.resource));
         aftermath.events.extend(findings.filter_map(|finding| finding.event));
@@ -139,7 +140,7 @@ impl Stacks {
             return Ok(());
         }
         let mut transaction = self.store.pool().begin().await?;
-        let new: Vec<(String,)> = sqlx::query_as(
+        let new: Vec<String> = sqlx::query_scalar(
             "insert into strays (project, cloud_id)
              select $1, cloud_id from unnest($2::text[], $3::uuid[]) as s (cloud_id, object)
              where (select id from cloud_objects where id = s.object) is null
@@ -151,7 +152,7 @@ impl Stacks {
         .fetch_all(&mut *transaction)
         .await?;
 
-        let new: HashSet<_> = new.into_iter().map(|(cloud_id,)| cloud_id).collect();
+        let new: HashSet<_> = new.into_iter().collect();
         let mut aftermath = Aftermath::default();
         aftermath
             .events

@@ -7,11 +7,12 @@ use sqlx::types::Json;
 use sqlx::{FromRow, QueryBuilder};
 use uuid::Uuid;
 
-use super::{Columns, Numbered, Stacks, by_ordinal};
+use super::{Numbered, Stacks, by_ordinal};
 use crate::document::{Frame, Pins};
 use crate::model::Value;
 use crate::model::event::EventKind;
 use crate::model::stack::{DriftPolicy, Labels, StackState};
+use crate::queue::postgres::Columns;
 use crate::store::events::{self, NewEvent};
 use crate::store::idempotency::{self, Answer, Key};
 use crate::store::{Store, StoreError};

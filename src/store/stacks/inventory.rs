@@ -6,10 +6,11 @@ use serde_json::value::RawValue;
 use sqlx::{FromRow, QueryBuilder};
 use uuid::Uuid;
 
-use super::{Columns, Numbered, Stacks, by_ordinal};
+use super::{Numbered, Stacks, by_ordinal};
 use crate::model::operation::Failure;
 use crate::model::stack::{Drift, Labels, Resource, ResourceState, ResourceStatus};
 use crate::plan::tracked::Shown;
+use crate::queue::postgres::Columns;
 use crate::store::{Store, StoreError};
 
 /// Expands to the rest of a [`Row`]'s columns, given `resources r`.

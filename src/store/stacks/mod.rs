@@ -18,9 +18,6 @@ mod tracked;
 
 use std::sync::Arc;
 
-use sqlx::postgres::PgArguments;
-use sqlx::query::{Query, QueryAs};
-use sqlx::{Encode, Postgres, Type};
 use uuid::Uuid;
 
 pub use accept::{Acceptance, Accepted, ResourceWrite};
@@ -96,38 +93,6 @@ impl Stacks {
             resource: batched!(store, inventory::by_names),
         };
         Self { store, batchers: Arc::new(batchers) }
-    }
-}
-
-/// Binds one field of many rows as an array, for `unnest`.
-trait Columns<'q>: Sized {
-    fn array<T>(self, values: Vec<T>) -> Self
-    where
-        Vec<T>: Encode<'q, Postgres> + Type<Postgres> + 'q;
-
-    fn column<'r, Row, T>(self, rows: &'r [Row], field: impl FnMut(&'r Row) -> T) -> Self
-    where
-        Vec<T>: Encode<'q, Postgres> + Type<Postgres> + 'q,
-    {
-        self.array(rows.iter().map(field).collect())
-    }
-}
-
-impl<'q> Columns<'q> for Query<'q, Postgres, PgArguments> {
-    fn array<T>(self, values: Vec<T>) -> Self
-    where
-        Vec<T>: Encode<'q, Postgres> + Type<Postgres> + 'q,
-    {
-        self.bind(values)
-    }
-}
-
-impl<'q, Row> Columns<'q> for QueryAs<'q, Postgres, Row, PgArguments> {
-    fn array<T>(self, values: Vec<T>) -> Self
-    where
-        Vec<T>: Encode<'q, Postgres> + Type<Postgres> + 'q,
-    {
-        self.bind(values)
     }
 }
 

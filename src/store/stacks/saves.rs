@@ -7,9 +7,10 @@ use sqlx::types::Json;
 use uuid::Uuid;
 
 use super::settle::{self, Aftermath, Ended};
-use super::{Columns, SealedObject, Stacks, Wake, by_ordinal, json_text};
+use super::{SealedObject, Stacks, Wake, by_ordinal, json_text};
 use crate::model::operation::{Action, Failure, StepState};
 use crate::model::stack::Drift;
+use crate::queue::postgres::Columns;
 use crate::store::events::NewEvent;
 use crate::store::{Store, StoreError};
 

@@ -11,11 +11,12 @@ use sqlx::types::Json;
 use sqlx::{PgConnection, PgTransaction};
 use uuid::Uuid;
 
+use super::Wake;
 use super::operations::{self, OperationRow, operation_columns};
-use super::{Columns, Wake};
 use crate::model::event::EventKind;
 use crate::model::operation::OperationState;
 use crate::model::stack::Labels;
+use crate::queue::postgres::Columns;
 use crate::queue::{self, Job};
 use crate::store::events::{self, NewEvent};
 use crate::store::{Store, StoreError};
@@ -92,20 +93,15 @@ impl Aftermath {
             .await?;
         }
 
-        let freed =
-            sqlx::query_as("delete from waits where blocker = any($1) returning waiter").column(&ended, |step| step.id);
-        let freed: Vec<(Uuid,)> = freed.fetch_all(&mut *transaction).await?;
+        let freed = sqlx::query_scalar("delete from waits where blocker = any($1) returning waiter")
+            .column(&ended, |step| step.id);
+        let freed: Vec<Uuid> = freed.fetch_all(&mut *transaction).await?;
         if !freed.is_empty() {
             let ready = sqlx::query_as(
                 "select id, turn, priority from steps s
                  where id = any($1) and state = 'pending' and (select waiter from waits where waiter = s.id limit 1) is null",
             );
-            self.wake_now(
-                ready
-                    .bind(freed.into_iter().map(|(waiter,)| waiter).unique().collect_vec())
-                    .fetch_all(transaction)
-                    .await?,
-            );
+            self.wake_now(ready.bind(freed.into_iter().unique().collect_vec()).fetch_all(transaction).await?);
         }
         self.resources.extend(ended.iter().map(|step| step.resource_id));
         self.operations.extend(ended.iter().map(|step| step.operation_id));
@@ -116,9 +112,7 @@ impl Aftermath {
         restate_resources(&mut transaction, &self.resources).await?;
         let finished = self.finish_operations(&mut transaction).await?;
         queue::push(&mut transaction, &self.jobs).await?;
-        if !self.events.is_empty() {
-            events::append(&mut transaction, &self.events).await?;
-        }
+        events::append(&mut transaction, &self.events).await?;
         transaction.commit().await?;
 
         self.jobs.iter().map(|job| job.delay).unique().for_each(|delay| store.queue().nudge::<Wake>(delay));

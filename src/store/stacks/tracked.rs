@@ -8,10 +8,11 @@ use itertools::Itertools;
 use sqlx::FromRow;
 use uuid::Uuid;
 
-use super::{Columns, Numbered, Stacks, json_text};
+use super::{Numbered, Stacks, json_text};
 use crate::model::stack::Drift;
 use crate::model::{Catalogue, Live};
 use crate::plan::tracked::{CloudObject, OpenStep, Record, Tracked};
+use crate::queue::postgres::Columns;
 use crate::store::{Store, StoreError};
 
 /// Expands to a query of the [`TrackedRow`]s that meet a condition on `resources r`.

@@ -14,6 +14,7 @@ use uuid::Uuid;
 
 use super::Receiver;
 use crate::model::event::{Event, EventId};
+use crate::queue::postgres::Columns;
 use crate::store::idempotency::Key;
 use crate::store::{Store, StoreError};
 
@@ -207,11 +208,11 @@ impl Store {
         )
         .bind(webhook)
         .bind(ATTEMPTS_KEPT)
-        .bind(attempts.iter().map(|done| done.delivery.event.id.0).collect::<Vec<_>>())
-        .bind(attempts.iter().map(|done| done.delivery.claims).collect::<Vec<_>>())
+        .column(attempts, |done| done.delivery.event.id.0)
+        .column(attempts, |done| done.delivery.claims)
         .bind(states)
         .bind(delays)
-        .bind(attempts.iter().map(|done| Json(&done.attempt)).collect::<Vec<_>>())
+        .column(attempts, |done| Json(&done.attempt))
         .execute(self.pool())
         .await?;
         Ok(())

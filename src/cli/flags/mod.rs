@@ -1,5 +1,7 @@
 //! Settings that several commands share. Each flag has an environment variable.
 
+mod periods;
+
 use std::net::SocketAddr;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
@@ -10,11 +12,12 @@ use axum::http::HeaderValue;
 use clap::builder::RangedU64ValueParser;
 use url::Url;
 
+use self::periods::Keep;
+pub use self::periods::period;
 use super::server::{Config, Role};
 use crate::api::auth::oidc;
 use crate::store::Store;
 use crate::store::keys::RootKey;
-use crate::store::retention::{Retention, period};
 use crate::{api, engine, webhooks};
 
 // Keys stay text until they are used, because clap would quote one that it cannot parse.
@@ -78,7 +81,7 @@ pub struct Server {
     #[command(flatten)]
     webhooks: webhooks::Settings,
     #[command(flatten)]
-    retention: Retention,
+    keep: Keep,
     #[command(flatten)]
     oidc: Oidc,
 }
@@ -117,7 +120,7 @@ impl Server {
                 ..engine::Config::default()
             },
             webhooks: self.webhooks,
-            retention: self.retention,
+            retention: self.keep.into(),
             api: api::Config {
                 max_in_flight: self.max_in_flight,
                 rate_limit: NonZeroU32::new(self.rate_limit),
