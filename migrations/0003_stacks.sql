@@ -21,7 +21,17 @@ create table stacks (
     created_at timestamptz not null default now(),
     unique (project, name)
 ) with (fillfactor = 80);
-create index on stacks (project, name) where labels <> '{}';
+
+-- `stacks.labels` again, a row each, because no index of a JSON column can give a label's stacks in order.
+create table stack_labels (
+    stack_id uuid not null,
+    project text not null,
+    stack text collate "C" not null,
+    key text not null,
+    value text not null,
+    primary key (project, key, value, stack)
+);
+create index on stack_labels (stack_id);
 
 create table revisions (
     stack_id uuid not null,

@@ -107,6 +107,11 @@ async fn stored(count: usize) -> anyhow::Result<Sheet> {
         rig.put(&format!("stacks/{stack}/resources/set"), body.replace("NAME", &format!("set{name}")))
     };
     drive(count, CONNECTIONS, |index| put(&format!("s{index}"), index)).await?;
+    let label = |index: usize| {
+        let labels = json!({"labels": {"team": "all", "own": index.to_string()}});
+        rig.api.with_json(Method::PATCH, &format!("stacks/s{index}"), labels.to_string())
+    };
+    drive(count, CONNECTIONS, label).await?;
     drive(count / 10, 1, |index| put("history", index)).await?;
 
     let revision = format!("stacks/history/revisions/{}", count / 20);
@@ -114,13 +119,18 @@ async fn stored(count: usize) -> anyhow::Result<Sheet> {
     let operation = format!("operations/{}", operation["id"].as_str().unwrap_or_default());
     let reads = [
         "stacks",
-        "stacks?label=team=none",
+        "stacks?label=team=all",
+        "stacks?label=own=7",
         "stacks/s7",
         "stacks/s7/resources/set",
         "resources",
         "resources?state=failed",
         "resources?drifted=true",
         "resources?type=azure:core:ResourceGroup",
+        "resources?fleet=true",
+        "resources?fleet=false",
+        "resources?label=team=all",
+        "resources?label=own=7",
         "operations",
         "operations?stack=s7",
         "events",

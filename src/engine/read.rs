@@ -50,7 +50,7 @@ impl Engine {
             revision: head.row.revision,
             state: head.row.state,
             drifted: head.row.drifted,
-            resource_count: head.row.resource_count,
+            resource_count: head.row.resource_count + head.row.leaving_count,
             outputs: outputs.into_iter().map(shown).collect(),
             labels: head.row.labels,
             drift_policy: head.row.drift_policy,

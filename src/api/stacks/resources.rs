@@ -19,7 +19,7 @@ use crate::api::{
 use crate::engine::{Description, Edit, resource_etag};
 use crate::model::stack::{Labels, Resource, ResourceState};
 use crate::model::{self, Catalogue, Instance, ResourceType};
-use crate::store::stacks::ResourceFilter;
+use crate::store::stacks::{ResourceFilter, ResourceRow};
 
 type StoredResource = Resource<Box<RawValue>>;
 
@@ -75,8 +75,9 @@ impl Filter {
     ) -> Result<Json<Page<StoredResource>>, Problem> {
         let kinds = self.kinds(&state.catalogue)?;
         let filter = ResourceFilter { stack, kinds, state: self.state, drifted: self.drifted, labels };
-        let rows = state.engine.stacks.resources(project, &filter, paging.after()?, paging.fetch()).await?;
-        let page = paging.page(rows, |row| (row.resource.name.clone(), row.id));
+        let after = paging.after()?.unwrap_or_default();
+        let rows = state.engine.stacks.resources(project, &filter, after, paging.fetch()).await?;
+        let page = paging.page(rows, ResourceRow::key);
         Ok(Json(page.map(|row| row.resource)))
     }
 }
@@ -84,7 +85,7 @@ impl Filter {
 /// List a project's resources
 #[utoipa::path(get, path = "/v1/projects/{project}/resources", tag = "resources",
     params(Paging, Filter, StackQuery, LabelQuery),
-    responses((status = 200, description = "Resources, oldest first, or by name within one stack", body = Page<Resource>)))]
+    responses((status = 200, description = "Resources, oldest first. One stack's come by name, and a label's may come by stack and name.", body = Page<Resource>)))]
 async fn list_inventory(
     State(state): State<AppState>,
     access: Authorized<Viewer>,

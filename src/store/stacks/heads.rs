@@ -25,6 +25,7 @@ macro_rules! stack_columns {
          s.settings_version, s.deleting, s.created_at,
          (select sealed_frame from revisions where stack_id = s.id and number = s.frame_revision) as sealed_frame,
          array(select sealed from late_lookups where stack_id = s.id) as sealed_lookups,
+         (select count(*) from resources where stack_id = s.id and not declared)::integer as leaving_count,
          (select id from resources where stack_id = s.id and drift is not null limit 1) is not null as drifted,
          case when (select true from operations where stack_id = s.id and finished_at is null and kind <> 'refresh'
                     limit 1) then 'changing'
@@ -40,7 +41,10 @@ pub struct StackRow {
     pub revision: i32,
     pub version: i64,
     pub frame_revision: Option<i32>,
+    /// Those that its document declares.
     pub resource_count: i32,
+    /// Those that have left its document and are not gone yet.
+    pub leaving_count: i32,
     #[sqlx(json)]
     pub labels: Labels,
     #[sqlx(try_from = "String")]
@@ -116,12 +120,18 @@ impl Stacks {
         after: Option<String>,
         limit: i64,
     ) -> Result<Vec<Head>, StoreError> {
-        let mut query = QueryBuilder::new(concat!("select ", stack_columns!(), " from stacks s where project = "));
-        query.push_bind(project).push(" and name > ").push_bind(after.unwrap_or_default());
-        if !labels.is_empty() {
-            query.push(" and labels <> '{}' and labels @> ").push_bind(Json(labels));
-        }
-        query.push(" order by name limit ").push_bind(limit);
+        let mut query = QueryBuilder::new(concat!("select ", stack_columns!(), " from "));
+        let name = if let Some((key, value)) = labels.first_key_value() {
+            query.push("stack_labels l, lateral (select * from stacks where id = l.stack_id and labels @> ");
+            query.push_bind(Json(labels)).push(" offset 0) s where l.project = ").push_bind(project);
+            query.push(" and l.key = ").push_bind(key).push(" and l.value = ").push_bind(value);
+            "l.stack"
+        } else {
+            query.push("stacks s where project = ").push_bind(project);
+            "name"
+        };
+        query.push(format_args!(" and {name} > ")).push_bind(after.unwrap_or_default());
+        query.push(format_args!(" order by {name} limit ")).push_bind(limit);
         let rows: Vec<StackRow> = query.build_query_as().fetch_all(self.store.pool()).await?;
         rows.into_iter().map(|row| row.open(&self.store)).collect()
     }
@@ -151,6 +161,19 @@ impl Stacks {
             || !idempotency::record(&self.store, &mut transaction, answer.as_slice()).await?
         {
             return Ok(false);
+        }
+        if settings.labels != seen.labels {
+            sqlx::query("delete from stack_labels where stack_id = $1")
+                .bind(seen.id)
+                .execute(&mut *transaction)
+                .await?;
+            sqlx::query(
+                "insert into stack_labels (stack_id, project, stack, key, value)
+                 select id, project, name, key, value from stacks, jsonb_each_text(labels) where id = $1",
+            )
+            .bind(seen.id)
+            .execute(&mut *transaction)
+            .await?;
         }
         let data = json!({ "stack": seen.name, "labels": settings.labels, "driftPolicy": settings.drift_policy });
         let event =

@@ -1,14 +1,13 @@
 //! Resources as callers read them: one, a stack's, or a project's.
 
-use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use sqlx::{FromRow, QueryBuilder};
 use uuid::Uuid;
 
-use super::{Numbered, Stacks, by_ordinal};
+use super::{Numbered, ResourceFilter, ResourceKey, Stacks, by_ordinal};
 use crate::model::operation::Failure;
-use crate::model::stack::{Drift, Labels, Resource, ResourceState, ResourceStatus};
+use crate::model::stack::{Drift, Resource, ResourceState, ResourceStatus};
 use crate::plan::tracked::Shown;
 use crate::queue::postgres::Columns;
 use crate::store::{Store, StoreError};
@@ -32,6 +31,12 @@ pub struct ResourceRow {
     pub resource: Resource<Box<RawValue>>,
 }
 
+impl ResourceRow {
+    pub fn key(&self) -> ResourceKey {
+        ResourceKey { stack: self.resource.stack.clone(), name: self.resource.name.clone(), id: self.id }
+    }
+}
+
 /// The part of a [`Definition`](crate::document::Definition) that reads back.
 #[derive(Deserialize)]
 struct Readable {
@@ -43,16 +48,6 @@ struct Readable {
 struct Written {
     properties: Box<RawValue>,
     options: Box<RawValue>,
-}
-
-#[derive(Default)]
-pub struct ResourceFilter<'a> {
-    pub stack: Option<&'a str>,
-    /// Tokens; `None` for any type.
-    pub kinds: Option<Vec<&'a str>>,
-    pub state: Option<ResourceState>,
-    pub drifted: Option<bool>,
-    pub labels: Labels,
 }
 
 #[derive(FromRow)]
@@ -115,64 +110,19 @@ impl Stacks {
         row.map(|row| row.open(&self.store)).transpose()
     }
 
-    /// A stack's resources come in order of name, a project's in order of creation. `after` has both keys.
     pub async fn resources(
         &self,
         project: &str,
         filter: &ResourceFilter<'_>,
-        after: Option<(String, Uuid)>,
+        after: ResourceKey,
         limit: i64,
     ) -> Result<Vec<ResourceRow>, StoreError> {
-        let (after_name, after_id) = after.unwrap_or_default();
         let mut query = QueryBuilder::new(concat!(
             "select (select name from stacks where id = r.stack_id) as stack, ",
             resource_columns!(),
-            " from resources r where "
+            " from "
         ));
-        let only_kind = filter.kinds.as_deref().and_then(|kinds| kinds.iter().exactly_one().ok().copied());
-        let narrowest =
-            filter.state.map(|state| ("r.state", state.as_str())).or(only_kind.map(|kind| ("r.type", kind)));
-        let order = match (filter.stack, narrowest) {
-            (Some(stack), _) => {
-                query.push("r.stack_id = (select id from stacks where project = ").push_bind(project);
-                query.push(" and name = ").push_bind(stack).push(") and r.name > ").push_bind(after_name);
-                "r.name".to_owned()
-            }
-            // As a range, so that only the column's own index has the order. Given an equality, a plan that is kept
-            // may walk the whole project for a value that few resources have.
-            (None, Some((column, value))) => {
-                query.push("r.project = ").push_bind(project).push(format_args!(" and {column} <= ")).push_bind(value);
-                query
-                    .push(format_args!(" and ({column}, r.id) > ("))
-                    .push_bind(value)
-                    .push(", ")
-                    .push_bind(after_id)
-                    .push(")");
-                format!("{column}, r.id")
-            }
-            (None, None) => {
-                query.push("r.project = ").push_bind(project).push(" and r.id > ").push_bind(after_id);
-                "r.id".to_owned()
-            }
-        };
-        // What the range has not dealt with.
-        if let Some(kinds) =
-            filter.kinds.as_ref().filter(|_| filter.stack.is_some() || filter.state.is_some() || only_kind.is_none())
-        {
-            query.push(" and r.type = any(").push_bind(kinds).push(")");
-        }
-        if let Some(state) = filter.state.filter(|_| filter.stack.is_some()) {
-            query.push(" and r.state = ").push_bind(state.as_str());
-        }
-        if let Some(drifted) = filter.drifted {
-            query.push(if drifted { " and r.drift is not null" } else { " and r.drift is null" });
-        }
-        if !filter.labels.is_empty() {
-            query
-                .push(" and (select labels from stacks where id = r.stack_id) @> ")
-                .push_bind(sqlx::types::Json(&filter.labels));
-        }
-        query.push(format_args!(" order by {order} limit ")).push_bind(limit);
+        filter.push_page(&mut query, project, after, limit);
         let rows: Vec<Row> = query.build_query_as().fetch_all(self.store.pool()).await?;
         rows.into_iter().map(|row| row.open(&self.store)).collect()
     }

@@ -11,6 +11,7 @@ mod drift;
 mod heads;
 mod inventory;
 mod operations;
+mod resource_filter;
 mod revisions;
 mod saves;
 mod settle;
@@ -24,8 +25,9 @@ pub use accept::{Acceptance, Accepted, ResourceWrite};
 pub use claims::{Claim, Claimed, Wake};
 pub use drift::{Finding, Stray, Swept};
 pub use heads::{Head, Settings, StackRow};
-pub use inventory::{ResourceFilter, ResourceRow};
+pub use inventory::ResourceRow;
 pub use operations::{OperationFilter, prune_operations};
+pub use resource_filter::{ResourceFilter, ResourceKey};
 pub use saves::{Ending, Next, ObjectChange, Save, Until};
 pub use tracked::SealedObject;
 

@@ -229,6 +229,8 @@ async fn delete_empty_stacks(transaction: &mut PgConnection, stacks: Vec<Uuid>) 
              delete from revisions where stack_id = any(array(select id from deleted))
          ), documents as (
              delete from definitions where stack_id = any(array(select id from deleted))
+         ), labels as (
+             delete from stack_labels where stack_id = any(array(select id from deleted))
          ), pins as (
              delete from late_lookups where stack_id = any(array(select id from deleted))
          )
