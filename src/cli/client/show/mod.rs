@@ -1,6 +1,7 @@
 //! The API's answers as lines for people.
 
 mod faults;
+mod masking;
 mod plan;
 mod progress;
 mod status;
