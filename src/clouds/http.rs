@@ -14,6 +14,7 @@ use url::Url;
 
 use crate::model::connection::Cloud;
 use crate::model::{CALL_TIMEOUT, CloudError, ErrorClass, Json};
+use crate::outbound;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Shorter than the four minutes after which Azure's load balancers drop a quiet connection without a word.
@@ -39,7 +40,7 @@ impl Http {
     /// `ca_certificate` is PEM, trusted in place of the system's roots.
     pub fn new(cloud: Cloud, ca_certificate: Option<&str>) -> Result<Self, CloudError> {
         let unusable = |error: reqwest::Error| invalid_connection(describe(&error));
-        let mut builder = Client::builder()
+        let mut builder = outbound::client()
             .user_agent(concat!("fleetplane/", env!("CARGO_PKG_VERSION")))
             .redirect(redirect::Policy::none())
             .connect_timeout(CONNECT_TIMEOUT)

@@ -193,6 +193,16 @@ pub struct Frame {
     pub names: BTreeMap<String, Vec<Path>>,
     #[serde(default, skip_serializing_if = "Retained::is_empty")]
     pub retained: Retained,
+    /// The resources that an earlier revision said to forget, and that were still tracked when this one was accepted.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub still_retained: BTreeSet<String>,
+}
+
+impl Frame {
+    /// Whether a resource that is not in the document is to be forgotten rather than deleted.
+    pub fn retains(&self, resource: &str) -> bool {
+        self.still_retained.contains(resource) || self.retained.covers(resource)
+    }
 }
 
 /// Lookups' results, by [`Lookup::key`].

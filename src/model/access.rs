@@ -5,7 +5,6 @@ use super::word::word_enum;
 word_enum!(
     /// What a caller may do in a project. Each role includes those before it.
     #[derive(PartialOrd, Ord)]
-    #[strum(ascii_case_insensitive)]
     Role {
         /// Reads.
         Viewer,

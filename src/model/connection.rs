@@ -52,13 +52,11 @@ pub struct AzureSettings {
     pub ca_certificate: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub enum AzureIdentity {
+word_enum!(AzureIdentity {
     /// The token in the server's `AZURE_FEDERATED_TOKEN_FILE`.
     Federated,
     Managed,
-}
+});
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]

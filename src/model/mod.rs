@@ -21,7 +21,7 @@ pub mod schema;
 pub mod stack;
 mod value;
 mod value_format;
-mod word;
+pub(crate) mod word;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC};
 

@@ -28,7 +28,7 @@ pub struct Stack {
     pub revision: i32,
     pub state: StackState,
     pub drifted: bool,
-    /// How many resources its document declares.
+    /// How many resources it holds, with those that have left its document and are not gone yet.
     pub resource_count: i32,
     /// An output is null until what it reads exists.
     #[schema(value_type = HashMap<String, Value>)]
@@ -106,7 +106,15 @@ pub struct Plan {
     /// Send it as `?plan=` to apply exactly this document to exactly this revision.
     pub digest: String,
     pub changes: Vec<Change>,
+    pub renames: Vec<Rename>,
     pub warnings: Vec<String>,
+}
+
+/// A resource that goes on under another name in the stack, by `aliases` or a `moved` block.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Rename {
+    pub from: String,
+    pub to: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

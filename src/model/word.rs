@@ -1,17 +1,25 @@
-//! Enums that are one lower-case word, in JSON and in the database alike.
+//! Enums that are one lower-case word, in JSON and in the database alike. They are read in any letter case.
 
 macro_rules! word_enum {
     ($(#[$meta:meta])* $name:ident { $($(#[$variant_meta:meta])* $variant:ident),+ $(,)? }) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize, utoipa::ToSchema)]
-        #[derive(strum::Display, strum::EnumString, strum::IntoStaticStr)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, utoipa::ToSchema)]
+        #[derive(strum::Display, strum::EnumString, strum::IntoStaticStr, strum::VariantNames)]
         #[serde(rename_all = "lowercase")]
-        #[strum(serialize_all = "lowercase")]
+        #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
         $(#[$meta])*
         pub enum $name { $($(#[$variant_meta])* $variant),+ }
 
         impl $name {
             pub fn as_str(self) -> &'static str {
                 self.into()
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                let word = <String as serde::Deserialize>::deserialize(deserializer)?;
+                let known = <Self as strum::VariantNames>::VARIANTS;
+                word.parse().map_err(|_| serde::de::Error::unknown_variant(&word, known))
             }
         }
 
@@ -24,4 +32,4 @@ macro_rules! word_enum {
         }
     };
 }
-pub(super) use word_enum;
+pub(crate) use word_enum;

@@ -54,7 +54,7 @@ fn gap_warning(decisions: &[Decision<'_>]) -> Option<String> {
 /// Names what a `removed` block leaves in the cloud, since its action reads as `delete`.
 fn retention_warning(request: &Request<'_>, decisions: &[Decision<'_>]) -> Option<String> {
     let leaving = decisions.iter().filter(|decision| decision.definition.is_none()).map(|decision| decision.name);
-    let retained: Vec<_> = leaving.filter(|name| request.retained.covers(name)).collect();
+    let retained: Vec<_> = leaving.filter(|name| request.frame.retains(name)).collect();
     (!retained.is_empty()).then(|| format!("only forgotten, and left in the cloud: {}", listed(&retained)))
 }
 

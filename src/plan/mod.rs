@@ -37,9 +37,9 @@ pub use order::{NewStep, Schedule, Wait};
 pub use shapes::{block_inputs, hold_ignored, overlay};
 
 use self::tracked::Tracked;
-use crate::document::{Definition, Expr, Lookup, Pins, Retained};
+use crate::document::{Definition, Expr, Frame, Lookup, Pins};
 use crate::model::connection::Connection;
-use crate::model::stack::Change;
+use crate::model::stack::{Change, Rename};
 use crate::model::{Catalogue, Fault, Value};
 
 pub struct Request<'a> {
@@ -55,8 +55,8 @@ pub struct Request<'a> {
     pub consent: &'a Consent,
     /// Forget what would be deleted.
     pub retain: bool,
-    /// What the document itself says to forget.
-    pub retained: &'a Retained,
+    /// For what it says to forget.
+    pub frame: &'a Frame,
     pub sight: Sight<'a>,
     pub new_id: &'a (dyn Fn() -> Uuid + Sync),
 }
@@ -140,6 +140,11 @@ pub fn plan<'a>(request: &Request<'a>) -> Forecast<'a> {
 impl Forecast<'_> {
     pub fn changes(&self) -> Vec<Change> {
         self.decisions.iter().filter_map(Decision::change).collect()
+    }
+
+    pub fn renames(&self) -> Vec<Rename> {
+        let names = self.decisions.iter().filter_map(|decision| Some((&decision.tracked?.name, decision.name)));
+        names.filter(|(from, to)| from != to).map(|(from, to)| Rename { from: from.clone(), to: to.into() }).collect()
     }
 
     /// The resources that would lose something, and may not.

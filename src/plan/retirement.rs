@@ -28,8 +28,12 @@ impl<'a> Retirement<'a> {
 
     /// For a resource that leaves the stack.
     pub fn of_all(request: &Request<'a>, tracked: &'a Tracked) -> Self {
-        let retain = request.retain || request.retained.covers(&tracked.name);
-        let forget = retain || tracked.definition.options.retain_on_delete;
+        let retain = request.retain || request.frame.retains(&tracked.name);
+        // What an earlier write is about to forget must not depend on which of the two steps runs first.
+        let forgets =
+            |step: &OpenStep| matches!(step.task, Task::Retire(Retire { which: Retired::All, forget: true, .. }));
+        let is_being_forgotten = !tracked.declared && tracked.steps.iter().any(forgets);
+        let forget = retain || is_being_forgotten || tracked.definition.options.retain_on_delete;
         // A caller who asks for the deletion again waits for it, so gets a step of their own.
         let asked = tracked.declared || retain || request.consent.covers(&tracked.name);
         let will_do =

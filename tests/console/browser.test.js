@@ -357,3 +357,22 @@ inTab("consent to hundreds of deletes fits in a URL", async (page) => {
   assert.deepEqual(new URL((await sent).url()).searchParams.getAll("allowDestroy"), ["*"]);
   await badge(page, "Succeeded");
 });
+
+inTab("an operation's page names it, and shows a late failure ahead of a hundred successes", async (page) => {
+  await dev.sandbox("POST", "faults", { method: "PUT", contains: "too-late", effect: "status", status: 400, times: 1 });
+  const pets = Array.from({ length: 110 }, (_, index) => `pet-${index}`);
+  const resources = Object.fromEntries(pets.map((name) => [name, { type: "random:index:RandomPet" }]));
+  resources.straggler = { ...group("too-late"), options: { dependsOn: pets } };
+  const { id } = await dev.api("PUT", "default/stacks/long?wait=60", { resources });
+  await open(page, `operations/${id}`);
+  await heading(page, "Apply revision 1 of long");
+  assert.equal(await page.title(), "Apply revision 1 of long · default · Fleetplane");
+  await shows(page.locator(".timeline li").first(), "straggler");
+});
+
+inTab("a plan shows a rename", async (page) => {
+  await dev.apply("renamed", { resources: { former: group("renamed") } });
+  await plan(page, "renamed", { resources: { latter: { ...group("renamed"), options: { aliases: ["former"] } } } });
+  await shows(region(page, "Plan"), "was former");
+  await shows(region(page, "Plan"), "1 to rename");
+});

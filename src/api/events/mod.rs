@@ -14,6 +14,7 @@ use uuid::Uuid;
 
 use super::{AppState, Authorized, Code, Paging, Problem, Query, Viewer};
 use crate::model::event::{Event, EventId, EventKind};
+use crate::model::word::word_enum;
 use crate::store::Store;
 use crate::store::events::{Filter, Range, Reading};
 
@@ -37,12 +38,7 @@ struct Selection {
     order: Option<Order>,
 }
 
-#[derive(Clone, Copy, PartialEq, Deserialize, ToSchema)]
-#[serde(rename_all = "lowercase")]
-enum Order {
-    Asc,
-    Desc,
-}
+word_enum!(Order { Asc, Desc });
 
 impl Selection {
     fn into_filter(self) -> Result<Filter, Problem> {

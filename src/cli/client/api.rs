@@ -6,12 +6,13 @@ use std::time::{Duration, Instant};
 use reqwest::header::{self, HeaderMap, HeaderValue};
 use reqwest::{Method, RequestBuilder, Response};
 use serde::de::DeserializeOwned;
-use url::{Host, Url};
+use url::Url;
 use uuid::Uuid;
 
 use super::stop::{Exit, Stop};
 use crate::api::{Page, Problem};
 use crate::model::operation::Operation;
+use crate::outbound::{self, is_local};
 
 /// How long to keep trying a server that has never answered. It is most likely the wrong address.
 const FIRST_PATIENCE: Duration = Duration::from_millis(500);
@@ -34,28 +35,17 @@ enum Setback {
     Final(Stop),
 }
 
-pub fn is_local(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),
-        Some(Host::Ipv6(address)) => address.is_loopback() || address.is_unspecified(),
-        host => host == Some(Host::Domain("localhost")),
-    }
-}
-
 impl Api {
     pub fn new(server: Url, token: &str, project: String) -> Result<Self, Stop> {
         let mut bearer = HeaderValue::try_from(format!("Bearer {token}"))
             .map_err(|_| Stop::new(Exit::Usage, "the token holds characters that no token has"))?;
         bearer.set_sensitive(true);
-        let mut http = reqwest::Client::builder()
+        let mut http = outbound::client()
             .user_agent(concat!("fleetplane/", env!("CARGO_PKG_VERSION")))
             .default_headers(HeaderMap::from_iter([(header::AUTHORIZATION, bearer)]))
             .redirect(reqwest::redirect::Policy::none())
             .connect_timeout(Duration::from_secs(10))
             .read_timeout(LONGEST_SILENCE);
-        if is_local(&server) {
-            http = http.no_proxy();
-        }
         if server.scheme() == "http" {
             // Loading the system's certificates would take longer than the rest of most commands.
             http = http.tls_certs_only([]);

@@ -77,7 +77,8 @@ pub async fn plan(session: &Session, PlanArgs { document, exit_code }: PlanArgs)
     proposal.target.check(&session.api).await?;
     let plan = proposal.plan(session).await?;
     session.terminal.answer(&plan, || proposal.show(session, &plan));
-    Ok(if exit_code && !plan.changes.is_empty() { Exit::Changes } else { Exit::Done })
+    let is_idle = plan.changes.is_empty() && plan.renames.is_empty();
+    Ok(if exit_code && !is_idle { Exit::Changes } else { Exit::Done })
 }
 
 pub async fn run(session: &Session, Args { document, plan, manner }: Args) -> Result<Exit, Stop> {

@@ -1,13 +1,16 @@
 //! `fleetplane destroy`
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use reqwest::{Method, header};
+use serde_json::json;
 
+use super::api::Api;
 use super::stop::{Exit, Stop};
 use super::target::{Target, plain_name};
 use super::{Session, follow, server, show};
-use crate::model::stack::{Resource, Stack};
+use crate::model::stack::{Plan, Resource, Stack};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -42,8 +45,11 @@ pub async fn run(session: &Session, Args { path, stack, retain, manner }: Args) 
     let etag = headers.get(header::ETAG).ok_or_else(|| Stop::new(Exit::Failed, "the server's reply has no ETag"))?;
     let resources: Vec<Resource> = api.list(&["stacks", name, "resources"], &[]).await?;
     terminal.say(&[show::heading(if retain { "Forget" } else { "Destroy" }, name, api)]);
-    let spared = resources.iter().filter(|resource| retain || resource.options["retainOnDelete"] == true);
-    let spared = spared.map(|resource| &*resource.name).collect();
+    let spared = if retain {
+        resources.iter().map(|resource| &*resource.name).collect()
+    } else {
+        spared(api, name, &resources).await?
+    };
     terminal.say(&show::doomed(&resources, &spared));
     if !manner.yes {
         let verb = if retain { "forget" } else { "destroy" };
@@ -53,4 +59,17 @@ pub async fn run(session: &Session, Args { path, stack, retain, manner }: Args) 
     let request =
         || api.request(Method::DELETE, &["stacks", name]).header(header::IF_MATCH, etag).query(&[("retain", retain)]);
     follow::to_the_end(session, follow::start(session, name, request).await?, &manner, spared).await
+}
+
+/// The resources that will only be forgotten. A `removed` block does not show on them, but does in a plan for nothing.
+async fn spared<'r>(api: &Api, stack: &str, resources: &'r [Resource]) -> Result<HashSet<&'r str>, Stop> {
+    let request = || api.request(Method::POST, &["stacks", stack, "plan"]).query(&[("refresh", false)]);
+    let (_, plan) = api.call::<Plan>(|| request().json(&json!({"resources": {}}))).await?;
+    let harmless = plan.changes.iter().filter(|change| !change.destructive);
+    let harmless: HashSet<_> = harmless.map(|change| &change.resource).collect();
+    let spared = resources.iter().filter(|resource| {
+        resource.options["retainOnDelete"] == true
+            || (resource.status.cloud_id.is_some() && harmless.contains(&resource.name))
+    });
+    Ok(spared.map(|resource| &*resource.name).collect())
 }

@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 
 use url::Url;
 
-use super::api::{Api, is_local};
+use super::api::Api;
 use super::stop::{Exit, Stop};
 use crate::api::name::check_name;
 use crate::cli::dev::{self, Info};
+use crate::outbound::is_local;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Server")]

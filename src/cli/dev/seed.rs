@@ -15,13 +15,16 @@ use crate::store::{Receipt, Store};
 pub const PROJECT: &str = "default";
 const TOKEN_NAME: &str = "dev";
 
-/// Creates the project unless it exists, and connects it to each simulated cloud that it has no connection for.
+/// Creates the project unless it exists, and connects it to each simulated cloud. A connection that an
+/// interrupted run left behind is replaced, since the sandbox may have been on another port then.
 pub async fn connect_project(store: &Store, project: &str, sandbox: &Sandbox) -> anyhow::Result<()> {
     store.create_project(&Project::new(project), Receipt::by(SYSTEM)).await?;
+    let left = store.connections(project).await?;
     for (name, body) in sandbox.connections() {
         let settings = serde_json::from_value(body)?;
         let new = Connection { name: name.to_owned(), account: clouds::account_of(&settings).await?, settings };
-        store.swap_connection(project, None, Some(&new), Receipt::by(SYSTEM)).await?;
+        let old = left.iter().find(|old| old.name == name);
+        store.swap_connection(project, old, Some(&new), Receipt::by(SYSTEM)).await?;
     }
     Ok(())
 }

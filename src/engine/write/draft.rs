@@ -100,6 +100,7 @@ impl<'w> Draft<'w> {
             }
         }
         draft.lower().await?;
+        draft.document.frame.still_retained = draft.still_retained();
         Ok(draft)
     }
 
@@ -178,6 +179,15 @@ impl<'w> Draft<'w> {
         Ok(())
     }
 
+    /// A `removed` block holds until its resources are forgotten or declared again, whatever is written meanwhile.
+    fn still_retained(&self) -> BTreeSet<String> {
+        let Some(head) = &self.head else { return BTreeSet::new() };
+        let Document { resources, frame, .. } = &self.document;
+        let leaving = self.tracked.iter().filter(|tracked| !tracked.declared).map(|tracked| &tracked.name);
+        let unmentioned = leaving.filter(|name| !resources.contains_key(*name) && !frame.retained.covers(name));
+        unmentioned.filter(|name| head.frame.retains(name)).cloned().collect()
+    }
+
     fn lowered(&self, parsed: &Parsed) -> Document {
         let blank = Frame::default();
         let context = Context {
@@ -246,7 +256,7 @@ impl<'w> Draft<'w> {
             focus: self.edit.resource().map_or(Focus::All, Focus::One),
             consent,
             retain: self.options.retain,
-            retained: &self.document.frame.retained,
+            frame: &self.document.frame,
             sight,
             new_id: &Uuid::now_v7,
         });
@@ -348,7 +358,12 @@ impl<'w> Draft<'w> {
     }
 
     pub fn plan(&self, forecast: &Forecast<'_>) -> Plan {
-        Plan { digest: self.digest(forecast), changes: forecast.changes(), warnings: self.warnings(forecast) }
+        Plan {
+            digest: self.digest(forecast),
+            changes: forecast.changes(),
+            renames: forecast.renames(),
+            warnings: self.warnings(forecast),
+        }
     }
 
     /// Keyed, since the document may hold secrets.

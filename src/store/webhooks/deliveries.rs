@@ -14,21 +14,19 @@ use uuid::Uuid;
 
 use super::Receiver;
 use crate::model::event::{Event, EventId};
+use crate::model::word::word_enum;
 use crate::queue::postgres::Columns;
 use crate::store::idempotency::Key;
 use crate::store::{Store, StoreError};
 
 const ATTEMPTS_KEPT: i32 = 20;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, sqlx::Type)]
-#[serde(rename_all = "lowercase")]
-#[sqlx(type_name = "text", rename_all = "lowercase")]
-pub enum DeliveryState {
+word_enum!(DeliveryState {
     Pending,
     Succeeded,
     /// Its retries have run out.
     Failed,
-}
+});
 
 /// One event on its way to one webhook.
 #[derive(Debug, Serialize, ToSchema, sqlx::FromRow)]
@@ -38,6 +36,7 @@ pub struct Delivery {
     #[schema(value_type = String)]
     #[sqlx(try_from = "i64")]
     pub id: EventId,
+    #[sqlx(try_from = "String")]
     pub state: DeliveryState,
     /// Null unless it is pending.
     #[schema(required)]
@@ -195,7 +194,7 @@ impl Store {
 
     /// Ignores an attempt whose delivery has since been claimed again, or retried by hand.
     pub async fn record_attempts(&self, webhook: Uuid, attempts: &[Attempted]) -> Result<(), StoreError> {
-        let states: Vec<_> = attempts.iter().map(Attempted::state).collect();
+        let states: Vec<_> = attempts.iter().map(|attempted| attempted.state().as_str()).collect();
         let delays: Vec<_> = attempts.iter().map(|done| done.retry_in.map(|delay| delay.as_secs_f64())).collect();
         sqlx::query(
             "update deliveries d

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::{User, groups, run};
+use crate::support::App;
 
 #[tokio::test]
 async fn a_document_is_planned_applied_and_destroyed() {
@@ -117,4 +118,39 @@ async fn variables_fill_a_documents_config() {
         json!({"version": "1.10", "size": 3, "zones": ["a"], "word": "a=b c"})
     );
     user.run("plan fleet.yaml --var unset").await.says(2, &["environment variable"]);
+}
+
+#[tokio::test]
+async fn destroy_lists_what_a_removed_block_keeps_as_forgotten() {
+    let user = User::of(App::api_only().await);
+    let group = |name| {
+        format!(
+            "resource \"azurerm_resource_group\" \"{name}\" {{\n name = \"{name}\"\n location = \"westeurope\"\n}}\n"
+        )
+    };
+    let worker = user.app.worker().await;
+    user.write("fleet/main.tf", group("kept") + &group("other"));
+    user.run("apply fleet").await.exits(0);
+    worker.stop().await;
+
+    let removed = "removed {\n from = azurerm_resource_group.kept\n lifecycle { destroy = false }\n}\n";
+    user.write("fleet/main.tf", group("other") + removed);
+    user.run("apply fleet --no-wait").await.exits(0);
+    let fates = ["- forget  azurerm_resource_group.kept", "- delete  azurerm_resource_group.other"];
+    user.run("destroy fleet").await.says(4, &fates);
+}
+
+#[tokio::test]
+async fn a_plan_shows_a_rename() {
+    let user = User::start().await;
+    user.write("fleet.json", groups(&["old"]));
+    user.run("apply fleet.json").await.exits(0);
+
+    let mut group = groups(&["old"])["resources"]["old"].take();
+    group["options"] = json!({"aliases": ["old"]});
+    user.write("fleet.json", json!({"resources": {"new": group}}));
+    user.run("plan fleet.json --exit-code").await.says(6, &["→ rename old to new", "1 to rename."]);
+    assert_eq!(user.run("plan fleet.json --json").await.json(0)["renames"], json!([{"from": "old", "to": "new"}]));
+    user.run("apply fleet.json").await.exits(0);
+    user.run("plan fleet.json --exit-code").await.says(0, &["No resource changes."]);
 }

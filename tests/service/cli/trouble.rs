@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use nix::sys::signal::Signal;
 use serde_json::json;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::{TcpListener, TcpStream};
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
 
 use super::{User, groups, run};
 use crate::commands::Process;
@@ -18,7 +18,7 @@ async fn a_fault_is_shown_at_its_line() {
     let document = "\u{feff}resources:\r\n  one:\r\n    type: azure:core:ResourceGroup\r\n    properties: {location: x, tgs: {}}\r\n";
     user.write("sub/Fleet.YML", document);
     let excerpt =
-        "  --> sub/Fleet.YML:4:31\n 4 |     properties: {location: x, tgs: {}}\n   |                               ^\n";
+        "  --> sub/Fleet.YML:4:31\n 4 |     properties: {location: … tgs: {}}\n   |                              ^\n";
     user.run("apply sub/Fleet.YML").await.says(3, &["did you mean `tags`?", excerpt]);
     assert_eq!(user.run("plan sub/Fleet.YML --json").await.json(3)["errors"][0]["line"], 4);
 
@@ -27,6 +27,48 @@ async fn a_fault_is_shown_at_its_line() {
     user.run("plan missing.yaml").await.says(2, &["cannot read missing.yaml"]);
     user.write("huge.yaml", " ".repeat(9 << 20));
     user.run("plan huge.yaml").await.says(3, &["8 MiB"]);
+}
+
+#[tokio::test]
+async fn a_faults_line_gives_no_secret_away() {
+    let user = User::start().await;
+    let yaml = r#"
+resources:
+  set:
+    type: azure:compute:OrchestratedVirtualMachineScaleSet
+    properties:
+      instances: many
+      osProfile: {linuxConfiguration: {adminPasword: hunter2}}
+      extensions:
+        - protectedSettings: |
+            {"storageAccountKey": "hunter2", "sasToken": "${typo}"}
+        - protectedSettings: Server=db;Pwd=hunter2;Token=${typo}
+"#;
+    let terraform = r#"
+resource "azurerm_orchestrated_virtual_machine_scale_set" "set" {
+  location = var.nowhere
+  os_profile {
+    custom_data = <<-END
+      hunter2: login hunter2 ${var.typo}
+    END
+  }
+  extension {
+    protected_settings = jsonencode({
+      key = "hunter2", other = var.slip
+    })
+  }
+}
+"#;
+    for (file, text, shown) in [
+        ("fleet.yaml", yaml, &["instances: many", "adminPasword: …"][..]),
+        ("fleet/main.tf", terraform, &["location = var.nowhere", "${var.typo}", "var.slip"]),
+        ("broken.yaml", "key: \"hunter2\" hunter2: [", &["broken.yaml:1:"]),
+    ] {
+        user.write(file, text);
+        let ran = user.run(&format!("plan {file}")).await;
+        assert!(!format!("{ran:?}").contains("hunter2"), "{}", ran.err);
+        ran.says(3, shown);
+    }
 }
 
 #[tokio::test]
@@ -130,11 +172,12 @@ async fn a_devs_token_goes_to_that_dev_alone() {
     user.write(".fleetplane/dev.json", info);
     bare("get").await.says(0, &["No stacks yet"]);
     let other = user.app.join(crate::support::Role::Api).await;
-    let url = other.url().to_owned();
-    bare(&format!("get --url {url}")).await.says(2, &["there is no token"]);
+    bare(&format!("get --url {}", other.url())).await.says(2, &["there is no token"]);
     bare("get --token wrong").await.exits(5);
-    other.stop().await;
-    bare(&format!("get --url {url} --token any")).await.says(5, &["cannot reach"]);
+    // Bound and not listening, so the port refuses connections and nobody else can take it.
+    let closed = TcpSocket::new_v4().unwrap();
+    closed.bind("127.0.0.1:0".parse().unwrap()).unwrap();
+    bare(&format!("get --url http://{} --token any", closed.local_addr().unwrap())).await.says(5, &["cannot reach"]);
 }
 
 #[tokio::test]

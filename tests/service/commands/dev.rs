@@ -28,7 +28,11 @@ fn dev(home: &Path) -> Command {
 }
 
 async fn start(home: &Path) -> (Process, Info, Client) {
-    let mut process = Process::spawn(&mut dev(home));
+    start_as(&mut dev(home), home).await
+}
+
+async fn start_as(command: &mut Command, home: &Path) -> (Process, Info, Client) {
+    let mut process = Process::spawn(command);
     process.until("the greeting", |process| process.log().contains("is ready").then_some(())).await;
     let info: Info = serde_json::from_slice(&fs::read(home.join(".fleetplane/dev.json")).unwrap()).unwrap();
     let client = Client::new(&info.url, &info.token);
@@ -112,4 +116,32 @@ async fn a_port_in_use_gets_advice_and_leaves_nothing_running() {
     let mut dev = fleetplane(&["dev", "--listen", &taken.local_addr().unwrap().to_string()]);
     assert!(refusal(dev.current_dir(&home)).await.contains("`--listen 127.0.0.1:0` picks a free port"));
     assert!(!postgres_runs(home.path()));
+}
+
+#[tokio::test]
+async fn the_sandbox_is_reached_without_the_proxy() {
+    let (home, proxy) = (home(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let variables = ["HTTPS_PROXY", "http_proxy"].map(|name| (name, format!("http://{}", proxy.local_addr().unwrap())));
+    let (mut process, _, client) = start_as(dev(home.path()).envs(variables).env("NO_PROXY", ""), home.path()).await;
+    let group = json!({"type": "azure:core:ResourceGroup", "properties": {"location": "westeurope"}});
+    client.apply("main", json!({"resources": {"group": group}})).await;
+    process.signal(Signal::SIGTERM).await;
+
+    proxy.set_nonblocking(true).unwrap();
+    assert_eq!(proxy.accept().unwrap_err().kind(), std::io::ErrorKind::WouldBlock);
+}
+
+#[tokio::test]
+async fn a_first_run_that_did_not_finish_leaves_no_connection_to_its_port() {
+    let home = home();
+    let (mut process, before, _) = start(home.path()).await;
+    process.signal(Signal::SIGTERM).await;
+    // Seeding writes this last.
+    fs::remove_file(home.path().join(".fleetplane/sandbox-url")).unwrap();
+
+    let _taken = TcpListener::bind(before.sandbox_url.trim_start_matches("https://"));
+    let (mut process, after, client) = start(home.path()).await;
+    let connections = client.list("connections").await;
+    assert_eq!(connections.iter().filter(|each| each.to_string().contains(&after.sandbox_url)).count(), 3);
+    process.signal(Signal::SIGTERM).await;
 }

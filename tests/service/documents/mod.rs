@@ -1,5 +1,7 @@
 //! Documents in each format, through the API and the real types.
 
+mod removed;
+
 use serde_json::{Value, json};
 
 use crate::support::{App, Body, SUBSCRIPTION};
@@ -135,7 +137,7 @@ async fn a_generated_name_keeps_the_whole_of_a_dotted_key() {
     let resource = json!({"type": "azure:core:ResourceGroup", "properties": {"location": "westeurope"}});
     app.apply("main", &json!({"resources": {"shop.prod": resource}})).await;
     let made = app.get("stacks/main/resources/shop.prod").await.expect(200);
-    assert!(made["status"]["inputs"]["name"].as_str().unwrap().starts_with("shop"), "{made}");
+    assert!(made["status"]["inputs"]["name"].as_str().unwrap().starts_with("shopprod"), "{made}");
 }
 
 #[tokio::test]
@@ -169,4 +171,20 @@ async fn a_removed_block_leaves_its_resource_in_the_cloud() {
     assert!(operation["warnings"].to_string().contains("left in the cloud"), "{operation}");
     assert_eq!(app.get("stacks/main/resources").await.expect(200)["items"], json!([]));
     assert_eq!(app.cloud.writes().await, [Value::Null; 0]);
+}
+
+#[tokio::test]
+async fn the_apis_own_enums_are_read_in_any_letter_case() {
+    let app = App::api_only().await;
+    app.put("stacks/main", json!({"resources": {"pet": {"type": "random:RandomPet"}}})).await.expect(202);
+    assert_eq!(app.patch("stacks/main", json!({"driftPolicy": "Correct"})).await.expect(200)["driftPolicy"], "correct");
+    assert_eq!(app.list("resources?state=PENDING").await.len(), 1);
+    app.get("events?order=DESC").await.expect(200);
+    app.post("tokens", json!({"name": "reader", "role": "Viewer"})).await.expect(201);
+    let mut connection = app.get("connections/azure").await.expect(200);
+    connection["cloud"] = json!("AZURE");
+    assert_eq!(app.put("connections/azure", &connection).await.expect(200)["cloud"], "azure");
+
+    let problem = app.patch("stacks/main", json!({"driftPolicy": "Mend"})).await.expect(422);
+    assert!(problem.to_string().contains("`report`, `correct`, `off`"), "{problem}");
 }

@@ -19,6 +19,7 @@ pub use roles::{Config, Grant};
 use super::{Caller, refusal, unauthenticated};
 use crate::api::{Code, Problem};
 use crate::model::Json;
+use crate::outbound;
 
 /// Asymmetric only: with a symmetric one, the issuer's public key would serve as a signing secret.
 const ALGORITHMS: [Algorithm; 9] = {
@@ -49,7 +50,7 @@ impl Issuer {
     /// Calls nobody: a server starts, and accepts its own tokens, while the issuer is away.
     pub fn new(config: Config) -> anyhow::Result<Self> {
         trusted_url(&config.issuer).context("the OIDC issuer is not usable")?;
-        let http = reqwest::Client::builder().timeout(FETCH_TIMEOUT).redirect(reqwest::redirect::Policy::none());
+        let http = outbound::client().timeout(FETCH_TIMEOUT).redirect(reqwest::redirect::Policy::none());
         Ok(Self { config, http: http.build()?, keys: RwLock::default(), last_attempt: Mutex::default() })
     }
 

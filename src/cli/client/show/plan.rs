@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::{columns, count, values, warning};
 use crate::cli::client::tone::Tone;
 use crate::model::operation::Action;
-use crate::model::stack::{Change, Plan, Resource};
+use crate::model::stack::{Change, Plan, Rename, Resource};
 
 /// With more new resources than this, each gets one line.
 const CREATES_IN_FULL: usize = 20;
@@ -27,6 +27,7 @@ pub fn plan(plan: &Plan, verbose: bool) -> Vec<String> {
     let counts = plan.changes.iter().counts_by(|change| change.action);
     let is_brief = !verbose && counts.get(&Action::Create).is_some_and(|creates| *creates > CREATES_IN_FULL);
     let mut lines = vec![String::new()];
+    lines.extend(plan.renames.iter().map(rename));
     // What destroys comes last, next to the question.
     for change in plan.changes.iter().sorted_by_key(|change| (change.destructive, is_brief.then_some(&change.resource)))
     {
@@ -41,13 +42,19 @@ pub fn plan(plan: &Plan, verbose: bool) -> Vec<String> {
     lines.extend(plan.warnings.iter().map(|text| warning(text)));
 
     let tally = |action| Some(sign(action).1.bold(format_args!("{} to {action}", counts.get(&action)?)));
-    lines.push(match ACTIONS.into_iter().filter_map(tally).join(", ") {
+    let renamed =
+        (!plan.renames.is_empty()).then(|| Tone::Accent.bold(format_args!("{} to rename", plan.renames.len())));
+    lines.push(match renamed.into_iter().chain(ACTIONS.into_iter().filter_map(tally)).join(", ") {
         tallies if tallies.is_empty() => "No resource changes.".into(),
         tallies if is_brief => format!("{tallies}. {}", Tone::Faint.paint("--verbose shows the new ones' properties.")),
         tallies => format!("{tallies}."),
     });
     lines.push(String::new());
     lines
+}
+
+fn rename(Rename { from, to }: &Rename) -> String {
+    format!("  {} {} to {}", Tone::Accent.bold("→ rename"), Tone::Plain.bold(from), Tone::Plain.bold(to))
 }
 
 fn title(Change { resource, kind, action, destructive, .. }: &Change) -> String {
@@ -121,8 +128,11 @@ mod tests {
                 ],
             ),
         ];
-        let shown =
-            plan(&serde_json::from_value(json!({"digest": "", "changes": changes, "warnings": ["w"]})).unwrap(), false);
+        let shown = plan(
+            &serde_json::from_value(json!({"digest": "", "changes": changes, "renames": [], "warnings": ["w"]}))
+                .unwrap(),
+            false,
+        );
         let expected = r#"
   + create new  T
       nics:

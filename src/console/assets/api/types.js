@@ -9,7 +9,8 @@
  * @typedef {"create" | "update" | "replace" | "delete" | "import" | "none"} Action
  * @typedef {{path: string, before: unknown, after: unknown, forcesReplacement: boolean}} Diff
  * @typedef {{resource: string, type: string, action: Action, destructive: boolean, diff: Diff[]}} Change
- * @typedef {{digest: string, changes: Change[], warnings: string[]}} Plan
+ * @typedef {{from: string, to: string}} Rename
+ * @typedef {{digest: string, changes: Change[], renames: Rename[], warnings: string[]}} Plan
  * @typedef {{revision: number, actor: string, operation: string, createdAt: string, document?: object}} Revision
  */
 

@@ -8,7 +8,7 @@ import { toneOf } from "../lib/health.js";
 import { actionButton, confirmed, searchBox } from "../ui/controls.js";
 import { live } from "../ui/live.js";
 import { empty, errorNotice, failureNotice, prose, warningNotice } from "../ui/notices.js";
-import { link, muted, pageHeader, tile, when } from "../ui/page.js";
+import { link, muted, pageHeader, retitle, tile, when } from "../ui/page.js";
 import { actionTag, progressMeter, stateBadge, stateLabel } from "../ui/status.js";
 import { longList } from "../ui/table.js";
 import { titleOf } from "./operations.js";
@@ -25,6 +25,9 @@ function byStart(a, b) {
   if (!a.startedAt || !b.startedAt) return Number(!a.startedAt) - Number(!b.startedAt);
   return Date.parse(a.startedAt) - Date.parse(b.startedAt) || byName(a.resource, b.resource);
 }
+
+/** @type {(step: Step) => number} Failed steps come first and running ones next, so a long list never hides them. */
+const urgency = ({ state }) => ["running", "failed"].indexOf(state);
 
 /** @type {(context: Context, id: string) => HTMLElement[]} */
 export function operationPage(context, id) {
@@ -56,6 +59,7 @@ export function operationPage(context, id) {
     );
   });
   cancel.hidden = true;
+  const header = pageHeader({ title: "Operation", trail: [["Operations", to("operations")]], badges, summary, actions: cancel });
 
   function drawSteps() {
     steps.show((operation.steps ?? []).filter((step) => search.matches(step.resource, step.action, step.state)));
@@ -64,10 +68,11 @@ export function operationPage(context, id) {
   /** @param {Operation} loaded */
   function show(loaded) {
     operation = loaded;
-    operation.steps?.sort(byStart);
+    operation.steps?.sort((a, b) => urgency(b) - urgency(a) || byStart(a, b));
     cancel.hidden = !mayChange || Boolean(operation.finishedAt);
     patch(badges, stateBadge(operation.state));
-    patch(summary, titleOf(operation), " · ", link(to("stacks", operation.stack), operation.stack));
+    retitle(header, `${titleOf(operation)} of ${operation.stack}`);
+    patch(summary, link(to("stacks", operation.stack), operation.stack), " · ", operation.id);
     patch(
       overview,
       h(
@@ -86,7 +91,7 @@ export function operationPage(context, id) {
 
   const timeline = h("div", { class: "card" }, h("header", {}, h("h2", {}, "Timeline"), search.node), steps.node);
   return [
-    pageHeader({ title: "Operation", trail: [["Operations", to("operations")]], badges, summary, actions: cancel }),
+    header,
     refusal,
     live(context, { load: () => api.operation(id), show, isBusy: ({ finishedAt }) => !finishedAt }, overview, timeline),
   ];

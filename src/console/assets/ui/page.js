@@ -43,6 +43,14 @@ export function pageHeader({ title, trail, badges, summary, actions }) {
   );
 }
 
+/** @type {(header: HTMLElement, title: string) => void} For a page that learns its name once it has loaded. */
+export function retitle(header, title) {
+  const heading = header.querySelector("h1");
+  if (!heading || heading.textContent === title) return;
+  if (header.isConnected) document.title = title + document.title.slice(heading.textContent?.length);
+  heading.textContent = title;
+}
+
 /** @type {(label: string, items: {label: string, href: string, isCurrent: boolean}[]) => HTMLElement} */
 export const tabs = (label, items) =>
   h(

@@ -1,6 +1,6 @@
 // A plan to read, and the consent that it needs before it can be applied.
 
-/** @import { Change, Diff, Plan } from "../../api/types.js" */
+/** @import { Change, Diff, Plan, Rename } from "../../api/types.js" */
 import { h } from "../../lib/dom.js";
 import { number, plural, shortType } from "../../lib/format.js";
 import { actionButton } from "../../ui/controls.js";
@@ -13,19 +13,21 @@ import { leaves, value } from "../../ui/values.js";
 const MOST_UNFOLDED = 20;
 
 /** @type {(plan: Plan, apply: (allowDestroy: string[]) => Promise<void>) => HTMLElement[]} */
-export function planView({ changes, warnings }, apply) {
+export function planView({ changes, renames, warnings }, apply) {
   const destructive = changes.filter((change) => change.destructive);
   const ordered = [...destructive, ...changes.filter((change) => !change.destructive)];
   const counts = [...Map.groupBy(ordered, ({ action }) => action)].map(
     ([action, all]) => `${number(all.length)} to ${action}`,
   );
+  if (renames.length) counts.push(`${number(renames.length)} to rename`);
   const unfolds = (/** @type {Change} */ { action }) =>
     changes.length <= MOST_UNFOLDED && (action !== "create" || changes.length <= 3);
-  const list = changes.length
+  const list = counts.length
     ? h(
         "div",
         { class: "changes" },
         ordered.map((change) => changeView(change, unfolds(change))),
+        renames.map(renameView),
       )
     : empty(
         "No changes",
@@ -41,6 +43,10 @@ export function planView({ changes, warnings }, apply) {
   const consent = destructive.length > 0 && consentForm(destructive, (isGiven) => (button.disabled = !isGiven));
   return [...warnings.map(warningNotice), card("Plan", [list, consent, footer], muted(counts.join(" · ")))];
 }
+
+/** @type {(rename: Rename) => HTMLElement} */
+const renameView = ({ from, to }) =>
+  h("div", { class: "change" }, h("span", { class: "tag idle" }, "Rename"), h("strong", {}, to), muted("was ", from));
 
 /** @type {(change: Change, isOpen: boolean) => HTMLElement} Its rows are built when it is first unfolded. */
 function changeView({ resource, type, action, diff }, isOpen) {
