@@ -1,18 +1,18 @@
-//! No test here applies a stack with a connection of its own making, so none calls a cloud but the sandbox.
+//! Storing an Alibaba connection calls its STS endpoint, so each one here names the sandbox. The made-up Azure and
+//! Google connections are only stored: no stack uses them, and nothing calls their endpoints.
 
 use fleetplane::model::connection::Settings;
 use serde_json::{Value, json};
 
+use crate::support::edits::merged;
 use crate::support::{App, until};
 
 const SECRET: &str = "Made-up-client-secret";
 
 fn azure(changes: Value) -> Value {
     let id = "00000000-0000-4000-8000-00000000000a";
-    let mut body =
-        json!({"cloud": "azure", "subscriptionId": id, "tenantId": id, "clientId": id, "clientSecret": SECRET});
-    json_patch::merge(&mut body, &changes);
-    body
+    let body = json!({"cloud": "azure", "subscriptionId": id, "tenantId": id, "clientId": id, "clientSecret": SECRET});
+    merged(body, changes)
 }
 
 fn endpoints() -> Value {
@@ -97,11 +97,16 @@ async fn a_connection_in_use_may_change_its_secret_but_not_its_account() {
     app.delete("connections/azure").await.refused(409, "InUse");
     app.delete("connections/gcp").await.expect(204);
 
+    let working = json!(stored(&app, "azure").await);
     let mut body = app.get("connections/azure").await.expect(200);
     body["clientSecret"] = SECRET.into();
     app.put("connections/azure", &body).await.expect(200);
     body["subscriptionId"] = azure(json!({}))["subscriptionId"].take();
     app.put("connections/azure", &body).await.refused(409, "AccountChanged");
+
+    app.put("connections/azure", working).await.expect(200);
+    app.destroy("main").await;
+    app.put("connections/azure", &body).await.expect(200);
 }
 
 #[tokio::test]

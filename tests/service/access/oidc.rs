@@ -5,7 +5,6 @@ use std::sync::Arc;
 use axum::http::StatusCode;
 use axum::routing::get;
 use axum::{Json, Router};
-use base64::prelude::*;
 use fleetplane::api::auth::oidc;
 use jsonwebtoken::jwk::Jwk;
 use jsonwebtoken::{Algorithm, EncodingKey, Header};
@@ -27,17 +26,18 @@ struct Key {
 
 impl Key {
     fn elliptic(id: &'static str) -> Self {
-        let pair = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap();
-        let [x, y] = [1..33, 33..65].map(|part| BASE64_URL_SAFE_NO_PAD.encode(&pair.public_key_raw()[part]));
-        let private = EncodingKey::from_ec_pem(pair.serialize_pem().as_bytes()).unwrap();
-        Self { id, algorithm: Algorithm::ES256, private, public: json!({"kty": "EC", "crv": "P-256", "x": x, "y": y}) }
+        let pem = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap().serialize_pem();
+        Self::new(id, Algorithm::ES256, EncodingKey::from_ec_pem(pem.as_bytes()).unwrap())
     }
 
     fn rsa(id: &'static str) -> Self {
         let pem = rcgen::KeyPair::generate_for(&rcgen::PKCS_RSA_SHA256).unwrap().serialize_pem();
-        let private = EncodingKey::from_rsa_pem(pem.as_bytes()).unwrap();
-        let public = json!(Jwk::from_encoding_key(&private, Algorithm::RS256).unwrap());
-        Self { id, algorithm: Algorithm::RS256, private, public }
+        Self::new(id, Algorithm::RS256, EncodingKey::from_rsa_pem(pem.as_bytes()).unwrap())
+    }
+
+    fn new(id: &'static str, algorithm: Algorithm, private: EncodingKey) -> Self {
+        let public = json!(Jwk::from_encoding_key(&private, algorithm).unwrap());
+        Self { id, algorithm, private, public }
     }
 }
 

@@ -66,14 +66,6 @@ async fn an_operation_cannot_be_reached_through_another_project() {
 }
 
 #[tokio::test]
-async fn only_an_admin_reveals_outputs() {
-    let app = App::start().await;
-    app.apply("main", super::one_group()).await;
-    app.as_role("operator").await.get("stacks/main?reveal=true").await.refused(403, "Forbidden");
-    app.as_role("admin").await.get("stacks/main?reveal=true").await.expect(200);
-}
-
-#[tokio::test]
 async fn a_repeated_delete_gets_its_first_answer_and_spares_a_new_project_of_the_name() {
     let app = App::api_only().await;
     let delete = || app.delete("/v1/projects/default").header("idempotency-key", "once");

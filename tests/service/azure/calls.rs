@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::{SCALE_SET, group, id, placed, resource};
+use super::{group, id, placed, resource};
 use crate::support::App;
+use crate::support::fixtures::SCALE_SET;
 
 fn many_sets(count: usize) -> Value {
     let set = |name: String| (name.clone(), resource(SCALE_SET, placed(&name, json!({"platformFaultDomainCount": 1}))));

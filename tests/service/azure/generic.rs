@@ -2,9 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::table::edited;
-use super::{assert_settled, failure, group, id, resource};
+use super::{failure, group, id, resource};
 use crate::support::App;
+use crate::support::edits::edited;
+use crate::support::fixtures::GUID;
 
 fn vault(edit: Value) -> Value {
     let vault = json!({
@@ -30,12 +31,12 @@ fn vault(edit: Value) -> Value {
 async fn any_type_is_created_under_its_parent_and_keeps_its_secrets() {
     let app = App::start().await;
     app.apply("main", vault(json!({}))).await;
-    assert_settled(&app, &vault(json!({}))).await;
+    app.assert_at_rest(&vault(json!({}))).await;
     let stored = app.cloud.body(&id("KeyVault/vaults/vault/secrets/token")).await.unwrap();
     assert_eq!(stored["properties"]["value"], "hush-hush");
 
     let stack = app.get("stacks/main").await;
-    assert_eq!(stack.json["outputs"]["tenant"], "11111111-1111-4111-8111-111111111111");
+    assert_eq!(stack.json["outputs"]["tenant"], GUID);
     let shown = stack.text + &app.get("stacks/main/resources/secret").await.text;
     assert!(!shown.contains("hush-hush"), "{shown}");
     app.destroy("main").await;

@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::table::edited;
-use super::{SCALE_SET, assert_settled, fleet, id, machines, resource, web_tier};
+use super::{fleet, id, machines, resource, web_tier};
+use crate::support::edits::edited;
+use crate::support::fixtures::SCALE_SET;
 use crate::support::{App, Call, SUBSCRIPTION};
 
 /// Leaves a web tier and a scale set in the cloud as a stranger's, and returns their document.
@@ -53,7 +54,7 @@ async fn assert_only_tagged(app: &App, document: &Value) {
         let tags = json!({"tags": {"theirs": "1", "fleetplane-id": owner}});
         assert_eq!((&write["method"], &write["body"]), (&json!("PATCH"), &tags));
     }
-    assert_settled(app, document).await;
+    app.assert_at_rest(document).await;
 }
 
 #[tokio::test]

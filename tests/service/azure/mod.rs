@@ -8,14 +8,12 @@ mod other_properties;
 mod parents;
 mod scale_set;
 mod scale_set_properties;
-pub mod table;
 
 use serde_json::{Value, json};
 
-use crate::support::{App, SUBSCRIPTION};
-
-const SCALE_SET: &str = "azure:compute:OrchestratedVirtualMachineScaleSet";
-const PASSWORD: &str = "Made-up-Passw0rd";
+use crate::support::SUBSCRIPTION;
+use crate::support::edits::edited;
+use crate::support::fixtures::{SCALE_SET, two_machines};
 
 /// The ID of something in the group that [`group`] declares, such as `Network/virtualNetworks/net`.
 fn id(path: &str) -> String {
@@ -38,7 +36,7 @@ fn group() -> Value {
 /// The properties of something in the resource `group`.
 fn placed(name: &str, properties: Value) -> Value {
     let place = json!({"name": name, "resourceGroupName": "${group.name}", "location": "${group.location}"});
-    table::edited(&place, &properties)
+    edited(&place, &properties)
 }
 
 fn network() -> Value {
@@ -47,7 +45,7 @@ fn network() -> Value {
 
 fn subnet(name: &str, range: &str) -> Value {
     let place = json!({"name": name, "resourceGroupName": "${group.name}", "virtualNetworkName": "${network.name}"});
-    resource("azure:network:Subnet", table::edited(&place, &json!({"addressPrefixes": [range]})))
+    resource("azure:network:Subnet", edited(&place, &json!({"addressPrefixes": [range]})))
 }
 
 fn public_ip(name: &str) -> Value {
@@ -56,19 +54,9 @@ fn public_ip(name: &str) -> Value {
 
 /// The properties of a scale set of two Linux machines, with an edit made.
 fn machines(edit: Value) -> Value {
-    let address =
-        json!({"name": "ip", "primary": true, "subnetId": elsewhere("Network/virtualNetworks/net/subnets/a")});
-    let linux = json!({"adminUsername": "ops", "adminPassword": PASSWORD, "disablePasswordAuthentication": false});
-    let base = json!({
-        "platformFaultDomainCount": 1,
-        "skuName": "Standard_D2s_v5",
-        "instances": 2,
-        "osProfile": {"linuxConfiguration": linux},
-        "osDisk": {"caching": "ReadWrite", "storageAccountType": "Premium_LRS"},
-        "sourceImageReference": {"publisher": "Canonical", "offer": "ubuntu-24_04-lts", "sku": "server", "version": "latest"},
-        "networkInterfaces": [{"name": "nic", "primary": true, "ipConfigurations": [address]}],
-    });
-    table::edited(&placed("web", base), &edit)
+    let mut base = two_machines(&elsewhere("Network/virtualNetworks/net/subnets/a"));
+    base["platformFaultDomainCount"] = json!(1);
+    edited(&placed("web", base), &edit)
 }
 
 /// A group and that scale set, as a document.
@@ -79,7 +67,7 @@ fn fleet(edit: Value) -> Value {
 /// Most of the network types, and every kind of part, as a document.
 fn web_tier() -> Value {
     let child = |kind: &str, name: &str, properties: Value| {
-        resource(kind, table::edited(&json!({"name": name, "loadbalancerId": "${balancer.id}"}), &properties))
+        resource(kind, edited(&json!({"name": name, "loadbalancerId": "${balancer.id}"}), &properties))
     };
     let frontends = json!([{"name": "front", "publicIpAddressId": "${ingress.id}"}]);
     let listen = json!({"protocol": "Tcp", "frontendIpConfigurationName": "front"});
@@ -97,8 +85,8 @@ fn web_tier() -> Value {
         "balancer": resource("azure:lb:LoadBalancer", placed("balancer", json!({"frontendIpConfigurations": frontends}))),
         "pool": child("azure:lb:BackendAddressPool", "pool", json!({})),
         "probe": child("azure:lb:Probe", "probe", json!({"port": 8080})),
-        "http": child("azure:lb:Rule", "http", table::edited(&listen, &rule)),
-        "ssh": child("azure:lb:NatRule", "ssh", table::edited(&listen, &json!({"frontendPort": 2222, "backendPort": 22}))),
+        "http": child("azure:lb:Rule", "http", edited(&listen, &rule)),
+        "ssh": child("azure:lb:NatRule", "ssh", edited(&listen, &json!({"frontendPort": 2222, "backendPort": 22}))),
         "guarded": resource(
             "azure:network:SubnetNetworkSecurityGroupAssociation",
             json!({"subnetId": "${subnet.id}", "networkSecurityGroupId": "${firewall.id}"}),
@@ -119,15 +107,7 @@ fn security_rule(edit: Value) -> Value {
         "name": "allow", "priority": 100, "direction": "Inbound", "access": "Allow", "protocol": "Tcp",
         "sourcePortRange": "*", "destinationPortRange": "80", "sourceAddressPrefix": "*", "destinationAddressPrefix": "*",
     });
-    table::edited(&rule, &edit)
-}
-
-/// The document plans nothing, and sending it again writes nothing.
-async fn assert_settled(app: &App, document: &Value) {
-    assert_eq!(app.plan("main", document).await["changes"], json!([]));
-    app.cloud.forget_requests().await;
-    app.apply("main", document).await;
-    assert_eq!(app.cloud.writes().await, [Value::Null; 0]);
+    edited(&rule, &edit)
 }
 
 /// The error of the one step that failed.

@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::table::{Table, body_of, edited};
 use super::{elsewhere, group, id, network, placed, public_ip, security_rule, subnet, web_tier};
+use crate::support::edits::edited;
+use crate::support::table::{Table, body_of};
 
 fn other(path: &str) -> String {
     elsewhere(&format!("Network/{path}"))
@@ -16,14 +17,6 @@ pub fn in_group(kind: &'static str, around: Value, properties: Value) -> Table {
         .replaces(json!({"resourceGroupName": "other"}))
         .replaces(json!({"location": "northeurope"}))
         .updates(json!({"tags": {"team": "a"}}), json!({"tags.team": "a"}))
-}
-
-/// Rows of one property each: its path, a new value, its path in the body, and its value there.
-pub fn each(table: Table, prefix: &str, on_wire: &str, rows: Value) -> Table {
-    rows.as_array().unwrap().iter().fold(table, |table, row| {
-        let path = |prefix: &str, index: usize| format!("{prefix}{}", row[index].as_str().unwrap());
-        table.updates(json!({path(prefix, 0): row[1]}), json!({path(on_wire, 2): row.get(3).unwrap_or(&row[1])}))
-    })
 }
 
 fn subnet_rows() -> Value {
@@ -81,22 +74,24 @@ async fn every_property_of_a_virtual_network_updates_or_replaces() {
         ["delegation", delegation().0, "delegations", delegation().1],
     ]);
     let one_subnet = json!({"subnets": [{"name": "a", "addressPrefixes": ["10.0.1.0/24"]}]});
-    let table = each(table, "", "properties.", own)
+    let table = table
+        .each("", "properties.", own)
         .updates(
             json!({"addressSpaces": null, "ipAddressPools": [pool().0]}),
             json!({"properties.addressSpace.ipamPoolPrefixAllocations": pool().1}),
         )
         .updates(one_subnet.clone(), json!({"subnet.properties.addressPrefix": "10.0.1.0/24"}))
         .then(one_subnet);
-    let table = each(table, "subnets[0].", "subnet.properties.", inline);
-    each(table, "subnets[0].", "subnet.properties.", subnet_rows()).run().await;
+    let table = table.each("subnets[0].", "subnet.properties.", inline);
+    table.each("subnets[0].", "subnet.properties.", subnet_rows()).run().await;
 }
 
 #[tokio::test]
 async fn every_property_of_a_subnet_updates_or_replaces() {
     let around = json!({"group": group(), "network": network()});
     let table = Table::new("azure:network:Subnet", around, subnet("a", "10.0.1.0/24")["properties"].take());
-    each(table, "", "properties.", subnet_rows())
+    table
+        .each("", "properties.", subnet_rows())
         .replaces(json!({"name": "b"}))
         .replaces(json!({"resourceGroupName": "other"}))
         .replaces(json!({"virtualNetworkName": "other"}))
@@ -122,7 +117,8 @@ async fn every_property_of_a_public_address_updates_or_replaces() {
         ["reverseFqdn", "shop.example.test.", "dnsSettings.reverseFqdn"],
         ["ddosProtectionMode", "Enabled", "ddosSettings.protectionMode"],
     ]);
-    each(in_group("azure:network:PublicIp", json!({}), json!({"allocationMethod": "Static"})), "", "properties.", rows)
+    in_group("azure:network:PublicIp", json!({}), json!({"allocationMethod": "Static"}))
+        .each("", "properties.", rows)
         .replaces(json!({"sku": "Basic"}))
         .replaces(json!({"skuTier": "Global"}))
         .replaces(json!({"zones": ["1"]}))
@@ -164,7 +160,7 @@ fn rule_rows(table: Table, prefix: &str, groups: fn(String) -> Value) -> Table {
         ["protocol", "Udp", "protocol"],
         ["description", "For the shop", "description"],
     ]);
-    ["source", "destination"].into_iter().fold(each(table, prefix, "properties.", plain), |table, side| {
+    ["source", "destination"].into_iter().fold(table.each(prefix, "properties.", plain), |table, side| {
         let role = other("applicationSecurityGroups/a");
         let instead = |table: Table, old: &str, new: &str, value: Value, wire: &str, seen: Value| {
             let edit = json!({format!("{prefix}{side}{old}"): null, format!("{prefix}{side}{new}"): value});
@@ -177,7 +173,7 @@ fn rule_rows(table: Table, prefix: &str, groups: fn(String) -> Value) -> Table {
         let table =
             instead(table, "AddressPrefix", "ApplicationSecurityGroupIds", given, "ApplicationSecurityGroups", seen);
         let single = json!([["PortRange", "443", "PortRange"], ["AddressPrefix", "Internet", "AddressPrefix"]]);
-        each(table, &format!("{prefix}{side}"), &format!("properties.{side}"), single)
+        table.each(&format!("{prefix}{side}"), &format!("properties.{side}"), single)
     })
 }
 
@@ -283,7 +279,8 @@ async fn every_property_of_a_load_balancer_updates_or_replaces() {
 }
 
 fn balancer_child(name: &str, kind: &'static str, without: &[&str], rows: Value) -> Table {
-    each(in_web_tier(name, kind, without), "", "properties.", rows)
+    in_web_tier(name, kind, without)
+        .each("", "properties.", rows)
         .replaces(json!({"name": "other"}))
         .replaces(json!({"loadbalancerId": id("Network/loadBalancers/other")}))
 }
@@ -329,7 +326,7 @@ fn balancer_rule(name: &str, kind: &'static str, rows: Value) -> Table {
         ["idleTimeoutInMinutes", 10, "idleTimeoutInMinutes"],
         ["frontendIpConfigurationName", "back", "frontendIPConfiguration.id", back],
     ]);
-    each(balancer_child(name, kind, &[], rows), "", "properties.", shared)
+    balancer_child(name, kind, &[], rows).each("", "properties.", shared)
 }
 
 #[tokio::test]

@@ -2,9 +2,9 @@
 
 use serde_json::json;
 
-use super::network_properties::{each, in_group};
-use super::table::Table;
+use super::network_properties::in_group;
 use super::{elsewhere, group};
+use crate::support::table::Table;
 
 #[tokio::test]
 async fn every_property_of_a_resource_group_updates_or_replaces() {
@@ -91,7 +91,7 @@ async fn every_property_of_an_autoscale_setting_updates_or_replaces() {
         ("profiles[0].rules[0].metricTrigger.", of_trigger),
         ("profiles[0].rules[0].scaleAction.", of_action),
     ];
-    let table = parts.into_iter().fold(table, |table, (at, rows)| each(table, at, &format!("properties.{at}"), rows));
+    let table = parts.into_iter().fold(table, |table, (at, rows)| table.each(at, &format!("properties.{at}"), rows));
     table.replaces(json!({"targetResourceId": queue})).run().await;
 }
 

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::table::{at, edited, holds};
-use super::{assert_settled, elsewhere, failure, fleet, group, id, network, resource, security_rule, web_tier};
+use super::{elsewhere, failure, fleet, group, id, network, resource, security_rule, web_tier};
 use crate::support::App;
+use crate::support::edits::{at, edited, holds};
 
 fn names(list: &Value) -> Vec<&str> {
     list.as_array().unwrap().iter().map(|item| item["name"].as_str().unwrap()).collect()
@@ -27,7 +27,7 @@ async fn updating_every_parent_keeps_its_children_and_parts() {
     app.cloud.forget_requests().await;
     app.apply("main", &changed).await;
     assert_eq!(app.cloud.writes().await.len(), 5);
-    assert_settled(&app, &changed).await;
+    app.assert_at_rest(&changed).await;
 
     let subnet = app.cloud.body(&id("Network/virtualNetworks/net/subnets/a")).await.unwrap();
     assert_eq!(at(&subnet, "properties.natGateway.id"), &id("Network/natGateways/gateway"));
@@ -49,7 +49,7 @@ async fn removing_one_part_leaves_its_neighbours() {
     let fewer =
         edited(&web_tier(), &json!({"resources.ssh": null, "resources.routed": null, "resources.addressed": null}));
     app.apply("main?allowDestroy=*", &fewer).await;
-    assert_settled(&app, &fewer).await;
+    app.assert_at_rest(&fewer).await;
 
     let subnet = app.cloud.body(&id("Network/virtualNetworks/net/subnets/a")).await.unwrap();
     assert_eq!(at(&subnet, "properties.natGateway"), &Value::Null);
@@ -66,7 +66,7 @@ async fn an_associations_id_reads_as_it_does_in_terraform() {
         json!({"resources.routed.properties.subnetId": "${guarded.id}", "outputs": {"id": "${addressed.id}"}});
     let document = edited(&web_tier(), &chained);
     app.apply("main", &document).await;
-    assert_settled(&app, &document).await;
+    app.assert_at_rest(&document).await;
     let joined = format!("{}|{}", id("Network/natGateways/gateway"), id("Network/publicIPAddresses/egress"));
     assert!(holds(&app.get("stacks/main").await.expect(200)["outputs"]["id"], &joined.into()));
     app.destroy("main").await;

@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::table::{at, edited};
-use super::{PASSWORD, assert_settled, failure, fleet, id};
+use super::{failure, fleet, id};
+use crate::support::edits::{at, edited};
+use crate::support::fixtures::PASSWORD;
 use crate::support::{App, Body};
 
 const MACHINE: &str = "properties.virtualMachineProfile";
@@ -26,7 +27,7 @@ async fn the_order_of_zones_and_extensions_is_not_a_change() {
     let (a, b) = (extension("a", json!({"settings": r#"{"x": 1, "y": 2}"#})), extension("b", json!({})));
     app.apply("main", fleet(json!({"zones": ["1", "2"], "extensions": [a, b]}))).await;
     let a = edited(&a, &json!({"settings": r#"{"y":2,"x":1}"#}));
-    assert_settled(&app, &fleet(json!({"zones": ["2", "1"], "extensions": [b, a]}))).await;
+    app.assert_at_rest(&fleet(json!({"zones": ["2", "1"], "extensions": [b, a]}))).await;
 }
 
 #[tokio::test]
@@ -39,7 +40,7 @@ async fn the_clouds_letter_case_is_not_a_change_but_a_tags_is() {
     *subnet = subnet.as_str().unwrap().to_uppercase().into();
     let machine = json!({"networkProfile": {"networkInterfaceConfigurations": interfaces}, "storageProfile": {"osDisk": {"caching": "READWRITE"}}});
     app.cloud.patch(&set_id(), json!({"properties": {"virtualMachineProfile": machine}})).await;
-    assert_settled(&app, &document).await;
+    app.assert_at_rest(&document).await;
 
     app.apply("main", fleet(json!({"tags": {"team": "A"}}))).await;
     assert_eq!(stored(&app, "tags.team").await, "A");
@@ -50,8 +51,8 @@ async fn a_priority_that_the_cloud_leaves_out_is_regular() {
     let app = App::start().await;
     app.apply("main", fleet(json!({}))).await;
     app.cloud.patch(&set_id(), json!({"properties": {"virtualMachineProfile": {"priority": null}}})).await;
-    assert_settled(&app, &fleet(json!({"priority": "Regular"}))).await;
-    assert_settled(&app, &fleet(json!({}))).await;
+    app.assert_at_rest(&fleet(json!({"priority": "Regular"}))).await;
+    app.assert_at_rest(&fleet(json!({}))).await;
 }
 
 #[tokio::test]
@@ -63,7 +64,7 @@ async fn secrets_that_are_never_returned_stay_settled_unseen_and_in_place() {
         fleet(json!({"extensions": [secretive, neighbour], "osProfile.customData": "YT1i", "userDataBase64": "Yz1k"}))
     };
     app.apply("main", document("1.0")).await;
-    assert_settled(&app, &document("1.0")).await;
+    app.assert_at_rest(&document("1.0")).await;
 
     let shown = [app.plan("main", document("2.0")).await, app.apply("main", document("2.0")).await];
     let shown = format!("{shown:?} {}", app.get("stacks/main/resources/set").await.text);

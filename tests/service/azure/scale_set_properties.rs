@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::table::{Table, body_of};
-use super::{PASSWORD, SCALE_SET, elsewhere, group, machines};
+use super::{elsewhere, group, machines};
+use crate::support::fixtures::{PASSWORD, SCALE_SET};
+use crate::support::table::{Table, body_of};
 
 const KEY: &str = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIMadeUpMadeUpMadeUpMadeUpMadeUpMadeUpMadeUp ops";
 

@@ -4,12 +4,12 @@ use serde_json::json;
 
 use super::fixtures::alibaba;
 use super::*;
+use crate::support::edits::merged;
 
 /// The sandbox's own connection, with some fields changed.
 fn connection(app: &App, changes: Value) -> Value {
-    let (_, mut settings) = app.cloud.sandbox.connections().into_iter().find(|(name, _)| *name == "alicloud").unwrap();
-    json_patch::merge(&mut settings, &changes);
-    settings
+    let (_, settings) = app.cloud.sandbox.connections().into_iter().find(|(name, _)| *name == "alicloud").unwrap();
+    merged(settings, changes)
 }
 
 #[tokio::test]

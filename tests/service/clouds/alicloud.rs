@@ -32,7 +32,7 @@ async fn every_launch_template_config_is_sent_read_back_and_updated() {
 
     properties(&mut document, "group")["launchTemplateConfigs"] = choices("3");
     assert_eq!(settle(&app, "main", &document).await, ["ModifyAutoProvisioningGroup"]);
-    let read = status(&app, "group").await["outputs"]["launchTemplateConfigs"].take();
+    let read = app.status("group").await["outputs"]["launchTemplateConfigs"].take();
     let prices: Vec<_> = read.as_array().unwrap().iter().map(|choice| choice["maxPrice"].as_f64().unwrap()).collect();
     assert_eq!(prices, [2.0, 0.25, 3.0]);
 }
@@ -43,7 +43,7 @@ async fn a_group_reports_its_capacity_and_its_instances() {
     app.apply("main", alibaba()).await;
     let mut ids = delivered(&app, 4).await;
     app.post("stacks/main/refresh?wait=60", json!({})).await.ended("succeeded");
-    assert_eq!(status(&app, "group").await["capacity"], json!({"desired": 4, "actual": 4}));
+    assert_eq!(app.status("group").await["capacity"], json!({"desired": 4, "actual": 4}));
 
     let instances = app.list("stacks/main/resources/group/instances").await;
     ids.retain(|id| !instances.iter().any(|instance| instance["id"] == *id && instance["size"] == "ecs.n1.small"));
@@ -55,7 +55,7 @@ async fn editing_a_template_adds_a_version_and_moves_the_default_only_when_told(
     let (app, mut document) = (App::start().await, alibaba());
     let versions = async || {
         let (template, group) =
-            (status(&app, "template").await["outputs"].take(), status(&app, "group").await["outputs"].take());
+            (app.status("template").await["outputs"].take(), app.status("group").await["outputs"].take());
         json!([template["latestVersionNumber"], template["defaultVersionNumber"], group["launchTemplateVersion"]])
     };
     settle(&app, "main", &document).await;
@@ -82,7 +82,7 @@ async fn a_full_template_drops_its_oldest_version_that_nothing_needs() {
         operation = app.patch("stacks/main/resources/template?wait=60", patch).await.ended("succeeded");
     }
     assert!(operation["warnings"].to_string().contains("version 3 of lt-"), "{operation}");
-    assert_eq!(status(&app, "template").await["outputs"]["latestVersionNumber"], 31);
+    assert_eq!(app.status("template").await["outputs"]["latestVersionNumber"], 31);
 }
 
 #[tokio::test]
@@ -248,7 +248,7 @@ async fn an_object_stays_in_its_region_when_the_document_stops_naming_it() {
     settle(&app, "main", &document).await;
     *properties(&mut document, "vpc") = json!({});
     assert_eq!(settle(&app, "main", &document).await, [""; 0]);
-    assert_eq!(status(&app, "vpc").await["outputs"]["regionId"], "eu-central-1");
+    assert_eq!(app.status("vpc").await["outputs"]["regionId"], "eu-central-1");
     app.destroy("main").await;
     assert_eq!(ids_of(&app, "Vpc").await, [""; 0]);
 }
@@ -318,8 +318,8 @@ async fn terraforms_older_spellings_still_work() {
         "##,
     );
     settle(&app, "main", files).await;
-    assert_eq!(status(&app, "alicloud_vswitch.main").await["outputs"]["zoneId"], "cn-shanghai-b");
-    assert_eq!(status(&app, "alicloud_security_group.main").await["outputs"]["innerAccessPolicy"], "Drop");
+    assert_eq!(app.status("alicloud_vswitch.main").await["outputs"]["zoneId"], "cn-shanghai-b");
+    assert_eq!(app.status("alicloud_security_group.main").await["outputs"]["innerAccessPolicy"], "Drop");
     let template = app.cloud.body(&cloud_id(&app, "alicloud_launch_template.main").await).await.unwrap();
     let data = &template["Versions"][0]["LaunchTemplateData"];
     let sent = json!([template["LaunchTemplateName"], data["UserData"], data["SystemDisk"]["Size"]]);

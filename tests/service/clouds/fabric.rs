@@ -18,7 +18,7 @@ async fn the_primary_node_type_is_made_first_and_order_means_nothing() {
     assert_eq!(settle(&app, "main", fabric(&["b", "a"])).await, ["PUT fabric", "PUT main", "PUT a", "PUT b"]);
     assert_eq!(settle(&app, "main", fabric(&["a", "b"])).await, [""; 0]);
 
-    assert_eq!(status(&app, "cluster").await["capacity"], json!({"desired": 10, "actual": 10}));
+    assert_eq!(app.status("cluster").await["capacity"], json!({"desired": 10, "actual": 10}));
     let instances = app.list("stacks/main/resources/cluster/instances").await;
     assert_eq!((instances.len(), instances.iter().filter(|instance| instance["nodeType"] == "b").count()), (10, 5));
 }
@@ -80,7 +80,7 @@ async fn a_node_type_that_a_crash_interrupted_is_finished_and_can_be_removed() {
     app.cloud.forget_requests().await;
 
     let _successor = app.worker().await;
-    app.get(&format!("operations/{}?wait=60", operation["id"].as_str().unwrap())).await.ended("succeeded");
+    app.finish(&operation, "succeeded").await;
     assert_eq!(take_writes(&app).await, ["PUT c"]);
     assert_eq!(settle(&app, "main?allowDestroy=cluster", fabric(&["a", "c"])).await, ["DELETE b"]);
 }

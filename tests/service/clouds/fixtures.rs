@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use crate::support::SUBSCRIPTION;
+use crate::support::fixtures::{GUID, PASSWORD};
 
 pub const SSH_KEY: &str = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB first";
-pub const GUID: &str = "11111111-1111-4111-8111-111111111111";
 
 fn stack<const N: usize>(resources: [(&str, &str, Value); N]) -> Value {
     let resources = resources.map(|(name, kind, properties)| (name, json!({"type": kind, "properties": properties})));
@@ -129,7 +129,7 @@ pub fn fabric(node_types: &[&str]) -> Value {
         "clientConnectionPort": 19000,
         "httpGatewayPort": 19080,
         "username": "opsuser",
-        "password": "Made-up-Passw0rd",
+        "password": PASSWORD,
         "lbRules": [lb_rule(443)],
         "nodeTypes": Value::from_iter(node_types.iter().map(|name| node_type(name))),
     });

@@ -7,7 +7,7 @@ use super::*;
 async fn an_update_names_only_what_changed_and_carries_the_etag() {
     let (app, mut document) = (App::start().await, gke());
     settle(&app, "main", &document).await;
-    let etag = status(&app, "pool").await["outputs"]["etag"].take();
+    let etag = app.status("pool").await["outputs"]["etag"].take();
 
     properties(&mut document, "pool")["autoscaling"]["maxNodeCount"] = json!(6);
     app.apply("main", &document).await;
@@ -38,7 +38,7 @@ async fn a_failed_operation_fails_its_step_and_the_pool_stays_tracked() {
         step_error(&operation, "pool").0.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_'),
         "{operation}"
     );
-    assert_eq!(status(&app, "pool").await["state"], "failed");
+    assert_eq!(app.status("pool").await["state"], "failed");
     app.destroy("main").await;
     assert_eq!(app.cloud.resources().await, Vec::<Value>::new());
 }

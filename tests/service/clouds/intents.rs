@@ -2,22 +2,23 @@
 
 use serde_json::json;
 
-use super::fixtures::{GUID, alibaba, azure_id, gke};
+use super::fixtures::{alibaba, azure_id, gke};
 use super::*;
+use crate::support::edits::merged;
+use crate::support::fixtures::GUID;
 use crate::support::until;
 
-/// Sends a document while the cloud turns a create away, and waits until it has. Gives the operation's path.
-async fn begin_declined(app: &App, document: &Value, mut fault: Value) -> String {
+/// Sends a document while the cloud turns a create away, and waits until it has. Gives the operation.
+async fn begin_declined(app: &App, document: &Value, fault: Value) -> Value {
     app.cloud.forget_requests().await;
-    json_patch::merge(&mut fault, &json!({"effect": "status", "times": 1000}));
-    app.cloud.fault(fault).await;
+    app.cloud.fault(merged(fault, json!({"effect": "status", "times": 1000}))).await;
     let operation = app.put("stacks/main", document).await.expect(202);
     until("a declined create", async || !app.cloud.writes().await.is_empty()).await;
-    format!("operations/{}?wait=60", operation["id"].as_str().unwrap())
+    operation
 }
 
-async fn assert_left_to_the_stranger(app: &App, operation: &str, resource: &str) {
-    assert_eq!(step_error(&app.get(operation).await.ended("failed"), resource).0, "AlreadyExists");
+async fn assert_left_to_the_stranger(app: &App, operation: &Value, resource: &str) {
+    assert_eq!(step_error(&app.finish(operation, "failed").await, resource).0, "AlreadyExists");
     app.cloud.forget_requests().await;
     app.delete(&format!("stacks/main/resources/{resource}?wait=60")).await.ended("succeeded");
     assert_eq!(take_writes(app).await, [""; 0]);
@@ -50,7 +51,7 @@ async fn a_subnet_that_appears_after_a_create_in_doubt_is_ours_whatever_is_decli
     let operation = begin_declined(&app, &document, busy).await;
     until("a second try", async || app.cloud.writes().await.len() > 1).await;
     app.cloud.plant(&id, json!({"properties": {"addressPrefix": "10.0.1.0/24"}})).await;
-    app.get(&operation).await.ended("succeeded");
+    app.finish(&operation, "succeeded").await;
 }
 
 #[tokio::test]

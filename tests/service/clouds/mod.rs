@@ -2,7 +2,6 @@
 
 mod accounts;
 mod alicloud;
-mod examples;
 mod fabric;
 mod fixtures;
 mod gke;
@@ -24,13 +23,8 @@ fn remove(document: &mut Value, resource: &str) {
     document["resources"].as_object_mut().unwrap().remove(resource).unwrap();
 }
 
-/// Of a resource in stack `main`.
-async fn status(app: &App, resource: &str) -> Value {
-    app.get(&format!("stacks/main/resources/{resource}")).await.expect(200)["status"].take()
-}
-
 async fn cloud_id(app: &App, resource: &str) -> String {
-    status(app, resource).await["cloudId"].as_str().unwrap().to_owned()
+    app.status(resource).await["cloudId"].as_str().unwrap().to_owned()
 }
 
 async fn ids_of(app: &App, kind: &str) -> Vec<String> {

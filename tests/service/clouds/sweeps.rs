@@ -16,7 +16,7 @@ async fn assert_sweep_reports(mut document: Value, resource: &str, patch: Value,
     let id = cloud_id(&app, resource).await.replace("demo-project", "123456789012");
     app.cloud.patch(&id, patch).await;
 
-    until("the drift", async || status(&app, resource).await["drift"][0]["path"] == path).await;
+    until("the drift", async || app.status(resource).await["drift"][0]["path"] == path).await;
     let untracked = async || {
         let events = app.list("events").await.into_iter().filter(|event| event["type"] == "resource.untracked");
         events.map(|event| event["data"].to_string()).collect::<Vec<_>>()

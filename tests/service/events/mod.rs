@@ -17,11 +17,7 @@ use fleetplane::store::events::{NewEvent, append};
 use serde_json::{Value, json};
 use sqlx::{Connection, PgConnection};
 
-use crate::support::{Database, KEY};
-
-async fn connect(database: &Database) -> Store {
-    Store::connect(&database.url, &KEY.parse().unwrap(), 8).await.unwrap()
-}
+use crate::support::Database;
 
 /// Fails the test in place of hanging it.
 async fn eventually<T>(what: &str, future: impl Future<Output = T>) -> T {

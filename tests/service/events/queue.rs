@@ -1,6 +1,4 @@
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use fleetplane::queue::{self, Job, Outcome, Payload};
 use fleetplane::store::Store;
@@ -9,7 +7,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
-use super::{connect, cut_connections, eventually};
+use super::{cut_connections, eventually};
 use crate::support::{Database, until};
 
 const HOUR: Duration = Duration::from_secs(3600);
@@ -72,7 +70,7 @@ impl Worker {
 
 async fn start() -> (Database, Store) {
     let database = Database::create().await;
-    let store = connect(&database).await;
+    let store = database.connect().await;
     (database, store)
 }
 
@@ -185,45 +183,4 @@ async fn no_job_is_lost_when_connections_are_cut() {
         }
     });
     emptied(&store).await;
-}
-
-#[tokio::test(flavor = "multi_thread")]
-#[ignore = "prints figures: run it alone, with --ignored --nocapture"]
-async fn measure_latency_and_rate() {
-    const BACKLOG: usize = 100_000;
-    let (database, store) = start().await;
-    push(&store, (0..30_000).map(|number| Job { delay: HOUR, ..job(number) })).await;
-
-    let mut worker = Worker::start(&store, 512);
-    let elsewhere = connect(&database).await;
-    let soon = Duration::from_millis(50);
-    for (what, pusher, delay) in
-        [("here", &store, Duration::ZERO), ("elsewhere", &elsewhere, Duration::ZERO), ("delayed", &store, soon)]
-    {
-        let mut waits = Vec::new();
-        for number in 0..51 {
-            tokio::time::sleep(Duration::from_millis(30)).await;
-            push(pusher, [Job { delay, ..job(number) }]).await;
-            let pushed = Instant::now();
-            worker.end_next(Outcome::Done).await;
-            waits.push(pushed.elapsed().saturating_sub(delay));
-        }
-        waits.sort();
-        println!("pushed {what}: median {:?} late, at worst {:?}", waits[25], waits[50]);
-    }
-    worker.shutdown.cancel();
-    worker.task.await.unwrap();
-
-    push(&store, (0..BACKLOG as u32).map(job)).await;
-    let (ran, shutdown, started) = (Arc::new(AtomicUsize::new(0)), CancellationToken::new(), Instant::now());
-    let (count, stop) = (ran.clone(), shutdown.clone());
-    let handler = move |_: Numbered| {
-        if count.fetch_add(1, SeqCst) + 1 == BACKLOG {
-            stop.cancel();
-        }
-        async { Outcome::Done }
-    };
-    eventually("the backlog to run", store.queue().work(512, shutdown, handler)).await;
-    println!("{:.0} jobs/s", BACKLOG as f64 / started.elapsed().as_secs_f64());
-    assert_eq!((ran.load(SeqCst), statuses(&store).await.unwrap().len()), (BACKLOG, 30_000));
 }

@@ -2,7 +2,7 @@ use fleetplane::store::Store;
 use futures::FutureExt;
 use futures::future::join_all;
 
-use super::{connect, cut_connections, eventually};
+use super::{cut_connections, eventually};
 use crate::support::{Database, until};
 
 /// Signals are lost until the receiver is listening.
@@ -18,7 +18,7 @@ async fn await_contact(sender: &Store, receiver: &Store) {
 #[tokio::test]
 async fn a_topic_wakes_its_own_listeners_on_every_server() {
     let database = Database::create().await;
-    let (here, there) = tokio::join!(connect(&database), connect(&database));
+    let (here, there) = tokio::join!(database.connect(), database.connect());
     await_contact(&here, &there).await;
     let topics: Vec<_> = (0..10_000).map(|number| format!("operation/{number}")).collect();
     let mut remote: Vec<_> = topics.iter().map(|topic| there.signals().listen(topic)).collect();
@@ -34,7 +34,7 @@ async fn a_topic_wakes_its_own_listeners_on_every_server() {
 #[tokio::test]
 async fn a_broadcast_reaches_the_other_servers_only() {
     let database = Database::create().await;
-    let (here, there) = tokio::join!(connect(&database), connect(&database));
+    let (here, there) = tokio::join!(database.connect(), database.connect());
     tokio::join!(await_contact(&here, &there), await_contact(&there, &here));
     let (mut own, mut other) = (here.signals().subscribe::<u32>("pauses"), there.signals().subscribe::<u32>("pauses"));
 
@@ -47,7 +47,7 @@ async fn a_broadcast_reaches_the_other_servers_only() {
 #[tokio::test]
 async fn listeners_wake_after_a_reconnect_and_signals_flow_again() {
     let database = Database::create().await;
-    let (here, there) = tokio::join!(connect(&database), connect(&database));
+    let (here, there) = tokio::join!(database.connect(), database.connect());
     await_contact(&here, &there).await;
     let mut listener = there.signals().listen("never sent");
 

@@ -23,6 +23,7 @@ const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 /// page asks for the status with `-i`.
 const SHELL: &str = r#"
 set -euo pipefail
+export no_proxy=127.0.0.1
 fleetplane() { [ "$1" = dev ] || "$BINARY" "$@"; }
 cargo() { if [ "$1" = run ]; then while [ "$1" != -- ]; do shift; done; fleetplane "${@:2}"; fi; }
 curl() { if [[ " $* " == *" -i "* ]]; then command curl -sS "$@"; else command curl -sS --fail-with-body "$@"; fi; }

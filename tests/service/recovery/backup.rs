@@ -2,14 +2,14 @@
 
 use std::process::Stdio;
 
-use fleetplane::store::Store;
 use serde_json::json;
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
 use super::{census, orphans};
-use crate::stacks::{machines, with};
-use crate::support::{App, Client, Config, Database, KEY, Role, Server, until};
+use crate::support::edits::with;
+use crate::support::fixtures::machines;
+use crate::support::{App, Client, Config, Database, Role, Server, until};
 
 pub async fn dump(database: &Database) -> String {
     let output = Command::new("pg_dump").arg(&database.url).output().await.unwrap();
@@ -42,17 +42,16 @@ async fn a_restored_server_finishes_the_operation_and_recognises_what_was_made_a
     until("the scale set to be tried", async || app.status("set").await["state"] == "creating").await;
 
     let dumped = dump(&app.database).await;
-    app.cloud.control.delete("faults").await;
+    app.cloud.clear_faults().await;
     app.finish(&operation, "succeeded").await;
     original.stop().await;
     let finished = census(&app.cloud).await;
 
     let database = restore(&dumped).await;
-    let store = Store::connect(&database.url, &KEY.parse().unwrap(), 8).await.unwrap();
-    let server = Server::start(store, Config { role: Role::All, ..app.config.clone() }).unwrap();
+    let server = Server::start(database.connect().await, Config { role: Role::All, ..app.config.clone() }).unwrap();
     let restored: Client = app.through(&server);
 
-    restored.get(&format!("operations/{}?wait=60", operation["id"].as_str().unwrap())).await.ended("succeeded");
+    restored.finish(&operation, "succeeded").await;
     assert_eq!(census(&app.cloud).await, finished);
     assert_eq!(orphans(&restored, &app.cloud).await, [""; 0]);
     assert_eq!(restored.list("events?type=operation.succeeded").await.len(), 1);

@@ -1,7 +1,6 @@
 //! Three real servers on one Postgres, under every fault at once. Afterwards the cloud is audited against the database.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::os::unix::fs::PermissionsExt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -23,7 +22,8 @@ use tokio::time::sleep;
 use super::{census, orphans};
 use crate::commands::{Process, serve};
 use crate::events::receiver::Receiver;
-use crate::stacks::{edited, empty_set, machines, setting};
+use crate::support::edits::{merged, setting};
+use crate::support::fixtures::{GUID, empty_set, machines};
 use crate::support::{Client, Cloud, KEY, until};
 
 const SERVERS: usize = 3;
@@ -34,20 +34,20 @@ const PATIENCE: Duration = Duration::from_secs(900);
 
 /// Ten resources in three clouds. The second version updates some, and replaces one each way.
 fn document(stack: usize, version: usize) -> Value {
-    let (tags, guid) = (json!({"version": version}), "11111111-1111-4111-8111-111111111111");
+    let tags = json!({"version": version});
     let alibaba = |kind: &str, properties: Value| json!({"type": format!("alicloud:{kind}"), "properties": properties});
     let rule = json!({"securityGroupId": "${firewall.id}", "type": "ingress", "ipProtocol": "tcp", "portRange": "22/22", "cidrIp": "10.0.0.0/8"});
-    let client = json!({"name": format!("keys-{stack}-{version}"), "location": "us-west1", "tenantId": guid, "applicationId": guid});
+    let client = json!({"name": format!("keys-{stack}-{version}"), "location": "us-west1", "tenantId": GUID, "applicationId": GUID});
     let more = json!({
         "group": {"properties": {"name": format!("group-{stack}")}},
-        "spare": edited(empty_set("spare"), json!({"properties": {"platformFaultDomainCount": version}})),
+        "spare": merged(empty_set("spare"), json!({"properties": {"platformFaultDomainCount": version}})),
         "client": {"type": "gcp:container:AzureClient", "properties": client},
         "vpc": alibaba("vpc:Network", json!({"cidrBlock": "172.16.0.0/16", "tags": tags})),
         "vswitch": alibaba("vpc:Switch", json!({"vpcId": "${vpc.id}", "zoneId": "cn-shanghai-b", "cidrBlock": format!("172.16.{version}.0/24")})),
         "firewall": alibaba("ecs:SecurityGroup", json!({"vpcId": "${vpc.id}"})),
         "rule": alibaba("ecs:SecurityGroupRule", rule),
     });
-    edited(setting(&machines(), "set", json!({"instances": version, "tags": tags})), json!({"resources": more}))
+    merged(setting(&machines(), "set", json!({"instances": version, "tags": tags})), json!({"resources": more}))
 }
 
 /// The servers, as a caller behind a load balancer sees them.
@@ -154,7 +154,6 @@ impl Site {
 
 async fn run(resources: usize, seed: u64) {
     let (folder, cloud) = (TempDir::new().unwrap(), Cloud::start().await);
-    std::fs::set_permissions(folder.path(), PermissionsExt::from_mode(0o711)).unwrap();
     let postgres = Postgres::start(folder.path(), &[]).await.unwrap();
     let store = Store::connect(&postgres.url("postgres"), &KEY.parse().unwrap(), 2).await.unwrap();
     seed::connect_project(&store, seed::PROJECT, &cloud.sandbox).await.unwrap();

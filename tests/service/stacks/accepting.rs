@@ -8,7 +8,7 @@ use crate::support::{Body, until};
 #[tokio::test]
 async fn a_document_becomes_a_scale_set_in_dependency_order_and_is_destroyed_in_reverse() {
     let app = App::start().await;
-    let document = edited(machines(), json!({"outputs": {"id": "${set.id}"}}));
+    let document = merged(machines(), json!({"outputs": {"id": "${set.id}"}}));
 
     let accepted = app.put("stacks/main", &document).await;
     assert!(accepted.header("location").ends_with(accepted.expect(202)["id"].as_str().unwrap()));
@@ -136,7 +136,7 @@ async fn siblings_under_one_network_take_turns() {
     for index in 2..12 {
         let properties = json!({"name": format!("s{index}"), "addressPrefixes": [format!("10.0.{index}.0/24")]});
         document["resources"][format!("s{index}")] =
-            edited(document["resources"]["subnet"].clone(), json!({"properties": properties}));
+            merged(document["resources"]["subnet"].clone(), json!({"properties": properties}));
     }
     app.apply("main", &document).await;
     app.destroy("main").await;
@@ -176,17 +176,4 @@ async fn labels_filter_lists_and_ride_on_events() {
         events.iter().any(|event| event["data"]["id"] == id && event["data"]["labels"]["team"] == "web")
     })
     .await;
-}
-
-#[tokio::test]
-async fn a_connection_in_use_is_neither_deleted_nor_moved() {
-    let app = App::start().await;
-    app.apply("main", fleet()).await;
-    let (_, settings) = app.cloud.sandbox.connections().into_iter().find(|(name, _)| *name == "azure").unwrap();
-    let elsewhere = edited(settings, json!({"subscriptionId": "00000000-0000-4000-8000-000000000002"}));
-
-    app.delete("connections/azure").await.refused(409, "InUse");
-    app.put("connections/azure", &elsewhere).await.refused(409, "AccountChanged");
-    app.destroy("main").await;
-    app.put("connections/azure", &elsewhere).await.expect(200);
 }

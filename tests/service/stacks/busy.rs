@@ -6,8 +6,14 @@ use super::*;
 use crate::support::until;
 
 impl App {
-    async fn until_cloud_has(&self, name: &str) {
-        until(name, async || self.cloud_names().await.iter().any(|held| held == name)).await;
+    /// Puts a document, and returns its operation once the first write to this Azure namespace is under way. That
+    /// step cannot learn of the write's end until the faults are cleared.
+    async fn begin_held(&self, namespace: &str, path: &str, document: &Value) -> Value {
+        let polls = format!("Microsoft.{namespace}/locations/");
+        self.cloud.fault(json!({"contains": polls, "effect": "status", "status": 503, "times": 1000})).await;
+        let operation = self.put(path, document).await.expect(202);
+        until("a refused poll", async || self.cloud.requests().await.iter().any(|call| call["status"] == 503)).await;
+        operation
     }
 
     async fn cancel(&self, operation: &Value) -> crate::support::Reply {
@@ -32,17 +38,16 @@ async fn a_newer_write_supersedes_steps_that_have_not_started() {
 #[tokio::test]
 async fn a_newer_write_follows_a_running_step_and_is_planned_against_it() {
     let app = App::start().await;
-    app.slow_cloud().await;
-    let first = app.put("stacks/main", fleet()).await.expect(202);
-    app.until_cloud_has("web").await;
-    app.quick_cloud().await;
+    let first = app.begin_held("Compute", "stacks/main", &fleet()).await;
 
     app.put("stacks/main", setting(&fleet(), "set", json!({"platformFaultDomainCount": 2})))
         .await
         .refused(409, "DestructiveChange");
     let tagged = setting(&fleet(), "set", json!({"tags": {"a": "b"}}));
-    app.apply("main", &tagged).await;
+    let second = app.put("stacks/main", &tagged).await.expect(202);
+    app.cloud.clear_faults().await;
 
+    app.finish(&second, "succeeded").await;
     assert_eq!(outcomes(&app.finish(&first, "succeeded").await), ["group succeeded", "set succeeded"]);
     assert!(app.cloud.writes().await.iter().all(|write| write["status"].as_u64().unwrap() < 300));
     app.assert_at_rest(&tagged).await;
@@ -79,17 +84,15 @@ async fn unrelated_resources_do_not_wait() {
 #[tokio::test]
 async fn cancel_starts_nothing_new_and_records_what_was_under_way() {
     let app = App::start().await;
-    app.slow_cloud().await;
-    let operation = app.put("stacks/main", machines()).await.expect(202);
-    app.until_cloud_has("net").await;
+    let operation = app.begin_held("Network", "stacks/main", &machines()).await;
 
     app.cancel(&operation).await.expect(202);
+    app.cloud.clear_faults().await;
 
     let ended = app.finish(&operation, "cancelled").await;
     assert_eq!(outcomes(&ended), ["group succeeded", "network succeeded", "set cancelled", "subnet cancelled"]);
     assert_eq!(app.cloud_names().await, ["net", "web-rg"]);
     assert_eq!(app.get("stacks/main").await.json["state"], "failed");
-    app.quick_cloud().await;
     let again = app.apply("main", machines()).await;
     app.cancel(&again).await.refused(409, "NotCancellable");
     assert_eq!(app.get("stacks/main").await.json["state"], "ready");
@@ -134,13 +137,12 @@ async fn putting_a_resource_back_calls_off_its_deletion() {
 #[tokio::test]
 async fn destroying_a_stack_in_mid_creation_leaves_nothing() {
     let app = App::start().await;
-    app.slow_cloud().await;
-    app.put("stacks/main", machines()).await.expect(202);
-    app.until_cloud_has("net").await;
-    app.quick_cloud().await;
+    app.begin_held("Network", "stacks/main", &machines()).await;
 
-    app.destroy("main").await;
+    let destroying = app.delete("stacks/main").await.expect(202);
+    app.cloud.clear_faults().await;
 
+    app.finish(&destroying, "succeeded").await;
     assert!(app.cloud_names().await.is_empty());
     app.get("stacks/main").await.refused(404, "NotFound");
 }
@@ -168,16 +170,14 @@ async fn writes_to_one_stack_through_two_servers_all_count() {
 async fn a_cancelled_replacement_leaves_the_stack_failed_until_the_old_object_is_gone() {
     let app = App::start().await;
     app.apply("main", fleet()).await;
-    app.slow_cloud().await;
     let renamed = setting(&fleet(), "set", json!({"name": "next"}));
-    let operation = app.put("stacks/main?allowDestroy=set", &renamed).await.expect(202);
-    app.until_cloud_has("next").await;
+    let operation = app.begin_held("Compute", "stacks/main?allowDestroy=set", &renamed).await;
 
     app.cancel(&operation).await.expect(202);
+    app.cloud.clear_faults().await;
     app.finish(&operation, "cancelled").await;
 
     assert_eq!((app.cloud_names().await.len(), &app.get("stacks/main").await.json["state"]), (3, &json!("failed")));
-    app.quick_cloud().await;
     app.apply("main?allowDestroy=set", &renamed).await;
     assert_eq!((app.cloud_names().await.len(), &app.get("stacks/main").await.json["state"]), (2, &json!("ready")));
 }
@@ -235,7 +235,7 @@ async fn a_long_operation_is_given_up_at_the_steps_timeout() {
     let app = App::start().await;
     app.apply("main", with(&fleet(), "set", Value::Null)).await;
     app.cloud.settings(json!({"operationSeconds": 3600, "retryAfterSeconds": 1})).await;
-    let impatient = edited(empty_set("web"), json!({"options": {"customTimeouts": {"create": "3s"}}}));
+    let impatient = merged(empty_set("web"), json!({"options": {"customTimeouts": {"create": "3s"}}}));
 
     let operation = app.put("stacks/main/resources/set?wait=60", impatient).await.ended("failed");
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::*;
-use crate::support::until;
+use crate::support::{SUBSCRIPTION, until};
 
 async fn sweeping() -> App {
     App::with(|config| config.engine.sweep_interval = Duration::from_millis(200)).await

@@ -9,7 +9,7 @@ async fn a_permanent_error_fails_its_step_at_once_and_skips_only_its_dependents(
     let app = App::start().await;
     let refusal =
         json!({"method": "PUT", "contains": "subnets/workers", "effect": "status", "status": 400, "times": 1});
-    app.cloud.fault(edited(refusal, json!({"code": "NoRoom", "message": "the range is taken"}))).await;
+    app.cloud.fault(merged(refusal, json!({"code": "NoRoom", "message": "the range is taken"}))).await;
     let document = with(&machines(), "spare", empty_set("spare"));
 
     let operation = app.put("stacks/main?wait=60", &document).await.ended("failed");
@@ -114,6 +114,20 @@ async fn a_step_ends_at_its_timeout_and_says_what_it_was_retrying() {
 
     assert_eq!(error["code"], "Timeout");
     assert!(error["message"].as_str().unwrap().contains("Overloaded"));
+}
+
+#[tokio::test]
+async fn a_stack_counts_what_a_failed_destroy_left() {
+    let app = App::start().await;
+    app.apply("main", machines()).await;
+    app.cloud
+        .fault(json!({"method": "DELETE", "contains": "subnets", "effect": "status", "status": 400, "times": 1}))
+        .await;
+
+    app.delete("stacks/main?wait=60").await.ended("failed");
+
+    assert_eq!(app.get("stacks/main").await.expect(200)["resourceCount"], 3);
+    assert_eq!(app.list("stacks").await[0]["resourceCount"], 3);
 }
 
 #[tokio::test]

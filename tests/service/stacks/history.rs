@@ -23,8 +23,9 @@ async fn a_rollback_is_a_new_revision_with_the_old_secrets() {
 async fn a_revisions_document_hides_its_secrets_and_can_be_sent_back() {
     let app = App::start().await;
     let linux = json!({"osProfile": {"linuxConfiguration": {"adminPassword": "${password}"}}});
-    let extras = json!({"variables": {"password": PASSWORD}, "outputs": {"login": "opsuser:${password}", "group": "${group.name}"}});
-    app.apply("main", edited(setting(&machines(), "set", linux), extras)).await;
+    let extras =
+        json!({"variables": {"password": PASSWORD}, "outputs": {"login": "ops:${password}", "group": "${group.name}"}});
+    app.apply("main", merged(setting(&machines(), "set", linux), extras)).await;
 
     let revision = app.get("stacks/main/revisions/1").await;
 
@@ -33,7 +34,7 @@ async fn a_revisions_document_hides_its_secrets_and_can_be_sent_back() {
     assert_eq!(app.get("stacks/main").await.json["outputs"], json!({"login": "[secret]", "group": "web-rg"}));
     app.as_role("operator").await.get("stacks/main?reveal=true").await.refused(403, "Forbidden");
     let revealed = app.as_role("admin").await.get("stacks/main?reveal=true").await.expect(200);
-    assert_eq!(revealed["outputs"]["login"], format!("opsuser:{PASSWORD}"));
+    assert_eq!(revealed["outputs"]["login"], format!("ops:{PASSWORD}"));
     assert_eq!(summary(&app.list("events?type=stack.revealed").await.into(), &["actor"]), ["token:admin"]);
 }
 
@@ -46,7 +47,7 @@ async fn a_lookup_stays_pinned_until_it_is_refreshed() {
     app.apply("main", &document).await;
     let once = asked().await;
 
-    app.apply("main", edited(document.clone(), json!({"outputs": {"more": 1}}))).await;
+    app.apply("main", merged(document.clone(), json!({"outputs": {"more": 1}}))).await;
     assert_eq!(asked().await, once);
     app.apply("main?refreshLookups=true", &document).await;
 
@@ -87,7 +88,7 @@ async fn a_new_project_does_not_inherit_the_operations_of_a_deleted_namesake() {
 async fn a_rollback_across_a_rename_destroys_nothing() {
     let app = App::start().await;
     app.apply("main", fleet()).await;
-    let renamed = edited(empty_set("web"), json!({"options": {"aliases": ["set"]}}));
+    let renamed = merged(empty_set("web"), json!({"options": {"aliases": ["set"]}}));
     app.apply("main", with(&with(&fleet(), "set", Value::Null), "pool", renamed)).await;
     app.cloud.forget_requests().await;
 

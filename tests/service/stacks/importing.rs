@@ -51,7 +51,7 @@ async fn an_import_that_cannot_match_changes_and_tracks_nothing() {
 async fn a_cloud_object_belongs_to_one_resource() {
     let app = App::start().await;
     app.apply("main", fleet()).await;
-    let group = edited(fleet()["resources"]["group"].take(), json!({"options": {"import": group_id().to_uppercase()}}));
+    let group = merged(fleet()["resources"]["group"].take(), json!({"options": {"import": group_id().to_uppercase()}}));
     app.cloud.forget_requests().await;
 
     let operation = app.put("stacks/other/resources/group?wait=60", group).await.ended("failed");
@@ -85,7 +85,7 @@ async fn a_refused_import_is_not_ours_to_delete() {
     app.cloud
         .fault(json!({"method": "PATCH", "contains": "web-rg", "effect": "status", "status": 403, "times": 1}))
         .await;
-    let group = edited(fleet()["resources"]["group"].take(), json!({"options": {"import": group_id()}}));
+    let group = merged(fleet()["resources"]["group"].take(), json!({"options": {"import": group_id()}}));
     app.put("stacks/main/resources/group?wait=60", group).await.ended("failed");
 
     app.destroy("main").await;
@@ -130,12 +130,11 @@ async fn a_replacement_may_be_by_something_that_exists() {
 #[tokio::test]
 async fn another_spelling_of_an_id_does_not_give_its_object_a_second_owner() {
     let app = App::start().await;
-    let guid = "11111111-1111-4111-8111-111111111111";
-    let properties = json!({"name": "keys", "location": "us-west1", "tenantId": guid, "applicationId": guid});
+    let properties = json!({"name": "keys", "location": "us-west1", "tenantId": GUID, "applicationId": GUID});
     let client = json!({"type": "gcp:container:AzureClient", "properties": properties});
     app.put("stacks/main/resources/client?wait=60", &client).await.ended("succeeded");
 
-    let by_number = edited(client, json!({"options": {"import": "123456789012/us-west1/keys"}}));
+    let by_number = merged(client, json!({"options": {"import": "123456789012/us-west1/keys"}}));
     let operation = app.put("stacks/other/resources/client?wait=60", by_number).await.ended("failed");
 
     assert_eq!(operation["error"]["code"], "AlreadyManaged");
@@ -148,7 +147,7 @@ async fn what_is_a_secret_to_its_owner_is_not_described() {
         .await;
 
     let described = app.get(&format!("describe?id={}", group_id())).await.expect(200);
-    let importing = edited(described.clone(), json!({"properties": {"tags": {"key": "guess"}}}));
+    let importing = merged(described.clone(), json!({"properties": {"tags": {"key": "guess"}}}));
     let plan = app.plan("other", json!({"resources": {"group": importing}})).await;
 
     assert_eq!(described["properties"]["tags"], json!({"team": "web"}));

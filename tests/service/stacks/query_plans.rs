@@ -12,7 +12,7 @@ use super::*;
 use crate::support::until;
 
 /// The tables that grow with the resources.
-const LARGE: &str = "stacks revisions definitions resources links cloud_objects operations steps";
+const LARGE: &str = "stacks stack_labels revisions definitions resources links cloud_objects operations steps";
 
 /// Parameter types, by statement.
 type Statements = BTreeMap<String, Vec<String>>;
@@ -62,14 +62,15 @@ async fn do_everything(app: &App) {
         json!({"method": "PUT", "contains": "subnets/workers", "effect": "status", "status": 400, "times": 1});
     app.cloud.fault(refusal).await;
     app.put("stacks/main?wait=60", machines()).await.ended("failed");
-    let applied = app.apply("main", edited(machines(), json!({"outputs": {"set": "${set.id}"}}))).await;
+    let applied = app.apply("main", merged(machines(), json!({"outputs": {"set": "${set.id}"}}))).await;
     app.patch("stacks/main", json!({"labels": {"team": "web"}})).await.expect(200);
     app.cloud.patch(&set_id("web"), json!({"sku": {"capacity": 7}})).await;
     until("a sweep", async || app.get("stacks/main").await.json["drifted"] == true).await;
 
     let lists = "stacks stacks?label=team=web stacks/main/resources stacks/main/revisions stacks/main/revisions/1 \
                  stacks/main/resources/set resources resources?state=ready resources?drifted=true \
-                 resources?type=azure:core:ResourceGroup operations operations?stack=main operations?active=true";
+                 resources?type=azure:core:ResourceGroup resources?fleet=true resources?label=team=web \
+                 operations operations?stack=main operations?active=true";
     for path in lists.split_whitespace() {
         app.get(path).await.expect(200);
     }

@@ -37,14 +37,14 @@ impl Day {
             "platformFaultDomainCount": ([1, 1, 1, 2].choose(random)),
             "tags": tags,
         });
-        edited(empty_set(key), json!({"properties": properties}))
+        merged(empty_set(key), json!({"properties": properties}))
     }
 
     fn random_document(&mut self) -> Value {
         let present: Vec<_> = KEYS.into_iter().filter(|_| self.random.random_bool(0.75)).collect();
         let sets: serde_json::Map<_, _> =
             present.iter().map(|key| (key.to_string(), self.random_set(key, &present))).collect();
-        edited(with(&fleet(), "set", Value::Null), json!({"resources": sets}))
+        merged(with(&fleet(), "set", Value::Null), json!({"resources": sets}))
     }
 
     /// Sends a write, and half the time goes on to consent to exactly what it would destroy.

@@ -17,7 +17,7 @@ async fn what_a_get_returned_can_be_edited_and_sent_back_under_its_etag() {
     let etag = read.header("etag");
 
     assert_eq!(app.put(SET, &read.json).header("If-Match", etag).await.ended("succeeded")["revision"], 1);
-    let bigger = edited(read.json.clone(), json!({"properties": {"instances": 3}}));
+    let bigger = merged(read.json.clone(), json!({"properties": {"instances": 3}}));
     let operation = app.put(SET, &bigger).header("If-Match", etag).await.ended("succeeded");
 
     assert_eq!(summary(&operation["steps"], &["resource", "action"]), ["set update"]);
@@ -46,7 +46,7 @@ async fn dependents_get_steps_only_when_their_inputs_change() {
     let document = with(&setting(&fleet(), "set", json!({"tags": "${group.tags}"})), "spare", empty_set("spare"));
     app.apply(
         "main",
-        with(&document, "echo", edited(empty_set("echo"), json!({"properties": {"tags": "${set.tags}"}}))),
+        with(&document, "echo", merged(empty_set("echo"), json!({"properties": {"tags": "${set.tags}"}}))),
     )
     .await;
 
@@ -73,7 +73,7 @@ async fn an_edit_may_not_close_a_cycle_or_replace_a_dependent_unasked() {
 #[tokio::test]
 async fn what_others_refer_to_is_not_deleted() {
     let app = App::start().await;
-    app.apply("main", edited(with(&fleet(), "shown", empty_set("shown")), json!({"outputs": {"id": "${shown.id}"}})))
+    app.apply("main", merged(with(&fleet(), "shown", empty_set("shown")), json!({"outputs": {"id": "${shown.id}"}})))
         .await;
 
     app.delete("stacks/main/resources/group").await.refused(409, "InUse");
@@ -89,7 +89,7 @@ async fn a_put_with_an_alias_renames() {
     let app = App::start().await;
     app.apply("main", machines()).await;
     let mut read = app.get("stacks/main/resources/set").await.expect(200);
-    read = edited(read, json!({"name": null, "options": {"aliases": ["set"]}}));
+    read = merged(read, json!({"name": null, "options": {"aliases": ["set"]}}));
     app.cloud.forget_requests().await;
 
     app.put("stacks/main/resources/pool?wait=60", read).await.ended("succeeded");

@@ -136,6 +136,11 @@ impl Client {
         self.delete(&waiting(stack)).await.ended("succeeded")
     }
 
+    /// Waits for an operation to end, asserts its state, and returns it.
+    pub async fn finish(&self, operation: &Value, state: &str) -> Value {
+        self.get(&format!("operations/{}?wait=60", operation["id"].as_str().unwrap())).await.ended(state)
+    }
+
     pub async fn plan(&self, stack: &str, document: impl Into<Body>) -> Value {
         self.post(&format!("stacks/{stack}/plan"), document).await.expect(200)
     }

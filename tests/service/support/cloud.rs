@@ -48,6 +48,10 @@ impl Cloud {
         self.call(Method::POST, "faults", None, Some(fault)).await;
     }
 
+    pub async fn clear_faults(&self) {
+        self.call(Method::DELETE, "faults", None, None).await;
+    }
+
     /// Each as `{cloud, type, id, body}`.
     pub async fn resources(&self) -> Vec<Value> {
         self.all("resources").await

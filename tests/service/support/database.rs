@@ -6,8 +6,11 @@ use std::sync::{LazyLock, mpsc};
 use std::thread;
 
 use fleetplane::cli::dev::postgres::Postgres;
+use fleetplane::store::Store;
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
 use tokio::sync::{mpsc::UnboundedSender, mpsc::unbounded_channel, oneshot};
+
+use super::KEY;
 
 /// A statement, and who waits for it.
 type Order = (String, oneshot::Sender<()>);
@@ -68,6 +71,11 @@ impl Database {
         SHARED.orders.send((format!("create database {name}"), done)).unwrap();
         created.await.unwrap();
         Self { url: format!("{}{name}", SHARED.url), name }
+    }
+
+    /// A store with a pool of its own.
+    pub async fn connect(&self) -> Store {
+        Store::connect(&self.url, &KEY.parse().unwrap(), 8).await.unwrap()
     }
 }
 

@@ -12,6 +12,10 @@
 mod client;
 mod cloud;
 mod database;
+pub mod edits;
+pub mod fixtures;
+mod inspect;
+pub mod table;
 
 use std::ops::Deref;
 use std::time::{Duration, Instant};
@@ -23,6 +27,7 @@ use fleetplane::cli::dev::seed;
 pub use fleetplane::cli::server::{Config, Role, Server};
 use fleetplane::store::Store;
 use fleetplane::webhooks;
+pub use inspect::{outcomes, summary};
 
 pub const KEY: &str = "a-root-key-that-only-the-tests-use";
 /// The sandbox's Azure subscription, as the start of an ID.
@@ -64,7 +69,7 @@ impl App {
         let mut config = Config { webhooks: webhooks::Settings::loopback(), ..Config::default() };
         adjust(&mut config);
         let (database, cloud) = tokio::join!(Database::create(), Cloud::start());
-        let store = connect(&database).await;
+        let store = database.connect().await;
         seed::connect_project(&store, seed::PROJECT, &cloud.sandbox).await.unwrap();
         let token = seed::admin_token(&store).await.unwrap();
         let server = Server::start(store.clone(), config.clone()).unwrap();
@@ -73,7 +78,7 @@ impl App {
 
     /// Another server on the same database, sharing nothing else. Dropping it aborts it; `stop` drains it.
     pub async fn join(&self, role: Role) -> Server {
-        Server::start(connect(&self.database).await, Config { role, ..self.config.clone() }).unwrap()
+        Server::start(self.database.connect().await, Config { role, ..self.config.clone() }).unwrap()
     }
 
     pub async fn worker(&self) -> Server {
@@ -90,10 +95,6 @@ impl App {
         seed::connect_project(&self.store, name, &self.cloud.sandbox).await.unwrap();
         self.in_project(name)
     }
-}
-
-async fn connect(database: &Database) -> Store {
-    Store::connect(&database.url, &KEY.parse().unwrap(), 8).await.unwrap()
 }
 
 /// Waits for a condition, and fails the test if it never holds.

@@ -7,8 +7,7 @@ use fleetplane::clouds::catalogue;
 use serde_json::{Value, json};
 
 use crate::support::App;
-
-const SCALE_SET: &str = "azure:compute:OrchestratedVirtualMachineScaleSet";
+use crate::support::fixtures::SCALE_SET;
 
 #[tokio::test]
 async fn every_type_is_listed_and_found_by_each_of_its_names() {

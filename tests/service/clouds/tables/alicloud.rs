@@ -1,8 +1,8 @@
 use serde_json::{Value, json};
 
-use super::{Rows, table};
-use crate::azure::table::body_of;
+use super::table;
 use crate::clouds::fixtures::{alibaba, choice};
+use crate::support::table::body_of;
 
 /// The body, with its tags as a map under `tags`.
 pub fn tagged(resources: &[Value], id: &str) -> Value {

@@ -1,8 +1,9 @@
 use serde_json::{Value, json};
 
-use super::{Rows, table};
-use crate::azure::table::body_of;
-use crate::clouds::fixtures::{GUID, azure_id, fabric, node_type, subnet_id};
+use super::table;
+use crate::clouds::fixtures::{azure_id, fabric, node_type, subnet_id};
+use crate::support::fixtures::GUID;
+use crate::support::table::body_of;
 
 /// The cluster's `properties`, with its tags under `tags` and each node type's `properties` under its name.
 fn with_node_types(resources: &[Value], id: &str) -> Value {

@@ -1,7 +1,8 @@
 use serde_json::{Value, json};
 
-use super::{Rows, table};
-use crate::clouds::fixtures::{GUID, SSH_KEY, azure_id, gke, subnet_id};
+use super::table;
+use crate::clouds::fixtures::{SSH_KEY, azure_id, gke, subnet_id};
+use crate::support::fixtures::GUID;
 
 const OTHER_GUID: &str = "22222222-2222-4222-8222-222222222222";
 const NEWER: &str = "1.30.5-gke.100";

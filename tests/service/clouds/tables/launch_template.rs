@@ -1,8 +1,7 @@
 use serde_json::{Value, json};
 
-use super::Rows;
 use super::alicloud::tagged;
-use crate::azure::table::Table;
+use crate::support::table::Table;
 
 /// The latest version's data, with the template under `template`.
 fn latest(resources: &[Value], id: &str) -> Value {

@@ -1,8 +1,9 @@
 use serde_json::{Value, json};
 
-use super::{Rows, table};
-use crate::azure::table::Table;
-use crate::clouds::fixtures::{GUID, azure_id, cluster_id, fabric_services};
+use super::table;
+use crate::clouds::fixtures::{azure_id, cluster_id, fabric_services};
+use crate::support::fixtures::GUID;
+use crate::support::table::Table;
 
 /// The rows that every child of a cluster has.
 fn child(kind: &'static str, subject: &str, around: &[&str]) -> Table {
@@ -11,14 +12,6 @@ fn child(kind: &'static str, subject: &str, around: &[&str]) -> Table {
     table(kind, fixture, subject, &[&["group", "cluster"], around].concat())
         .copies([("tags.team", json!("shop"), "tags.team")])
         .fixes(json!({"resourceGroupName": "other", "clusterName": "other", "location": "East US"}))
-}
-
-/// Each member of `values` changes by itself, at `own` in the document and at `seen` in the cloud.
-fn members(table: Table, own: &str, seen: &str, values: Value) -> Table {
-    let row = |table: Table, (name, value): (&String, &Value)| {
-        table.keeps([(&format!("{own}{name}"), value.clone(), &format!("{seen}{name}"))])
-    };
-    values.as_object().unwrap().iter().fold(table, row)
 }
 
 #[tokio::test]
@@ -72,7 +65,7 @@ async fn application() {
             "healthCheckRetryTimeout": "00:03:00", "upgradeDomainTimeout": "00:04:00", "upgradeTimeout": "1.00:00:00",
         },
     });
-    members(table, "upgradePolicy.", "properties.upgradePolicy.", policy).run().await;
+    table.members("upgradePolicy.", "properties.upgradePolicy.", policy).run().await;
 }
 
 #[tokio::test]
@@ -120,7 +113,8 @@ async fn service() {
         table.copies([(&path, value.clone(), &path)])
     });
     let kept = json!({"defaultMoveCost": "High", "minInstanceCount": 2, "scalingPolicies": by_partitions});
-    let table = members(table, "properties.", "properties.", kept)
+    let table = table
+        .members("properties.", "properties.", kept)
         .fixes(json!({
             "serviceName": "other", "applicationName": "other", "properties.serviceTypeName": "Other",
             "properties.servicePackageActivationMode": "ExclusiveProcess",
@@ -135,7 +129,8 @@ async fn service() {
         "standByReplicaKeepDuration": "00:13:00", "servicePlacementTimeLimit": "00:14:00",
         "serviceLoadMetrics": [{"name": "load", "primaryDefaultLoad": 2, "secondaryDefaultLoad": 1}],
     });
-    members(table, "properties.", "properties.", stateful)
+    table
+        .members("properties.", "properties.", stateful)
         .fixes(json!({
             "properties.hasPersistedState": false, "properties.partitionDescription.count": 5,
             // One away from the keys in force, which a float cannot tell from them.

@@ -1,7 +1,7 @@
 //! Walks one resource through a change to each of its properties, and looks at the cloud after each.
 //!
-//! An edit maps property paths to new values, where null removes: `{"osDisk.caching": "None", "zones[0]": "2"}`. An
-//! expectation maps paths in the cloud's body to what is there. The run fails if a declared input has no row.
+//! An edit is what [`edited`] takes. An expectation maps paths in the cloud's body to what is there. The run fails if a
+//! declared input has no row.
 
 use std::collections::BTreeSet;
 
@@ -9,7 +9,8 @@ use fleetplane::model::schema::{Block, Shape};
 use fleetplane::model::{Path, Segment};
 use serde_json::{Value, json};
 
-use crate::support::App;
+use super::App;
+use super::edits::{at, edited, holds};
 
 /// The resource's name in its stack.
 const SUBJECT: &str = "subject";
@@ -66,6 +67,39 @@ impl Table {
     /// Applies the edit by whatever it takes, for later rows to start from. It covers nothing.
     pub fn then(self, edit: Value) -> Self {
         self.row(Row::Rebase(edit))
+    }
+
+    /// Each is a property, its new value, and where the cloud shows that same value. Each is undone again.
+    pub fn copies<const N: usize>(self, rows: [(&str, Value, &str); N]) -> Self {
+        rows.into_iter()
+            .fold(self, |table, (path, value, seen)| table.updates(json!({path: value}), json!({seen: value})))
+    }
+
+    /// As [`Self::copies`], for what stays in the cloud when the document drops it.
+    pub fn keeps<const N: usize>(self, rows: [(&str, Value, &str); N]) -> Self {
+        rows.into_iter()
+            .fold(self, |table, (path, value, seen)| table.updates_for_good(json!({path: value}), json!({seen: value})))
+    }
+
+    /// Updates of one property each: its path after `own`, a new value, its path in the cloud after `seen`, and its
+    /// value there if that differs.
+    pub fn each(self, own: &str, seen: &str, rows: Value) -> Self {
+        rows.as_array().unwrap().iter().fold(self, |table, row| {
+            let path = |prefix: &str, index: usize| format!("{prefix}{}", row[index].as_str().unwrap());
+            table.updates(json!({path(own, 0): row[1]}), json!({path(seen, 2): row.get(3).unwrap_or(&row[1])}))
+        })
+    }
+
+    /// Each member of `values` changes by itself and for good, at `own` in the document and at `seen` in the cloud.
+    pub fn members(self, own: &str, seen: &str, values: Value) -> Self {
+        values.as_object().unwrap().iter().fold(self, |table, (name, value)| {
+            table.keeps([(&format!("{own}{name}"), value.clone(), &format!("{seen}{name}"))])
+        })
+    }
+
+    /// Each property forces a replacement by itself.
+    pub fn fixes(self, edits: Value) -> Self {
+        edits.as_object().unwrap().iter().fold(self, |table, (path, value)| table.replaces(json!({path: value})))
     }
 
     fn row(mut self, row: Row) -> Self {
@@ -204,54 +238,6 @@ impl Run<'_> {
 pub fn body_of(resources: &[Value], id: &str) -> Value {
     let found = resources.iter().find(|resource| resource["id"].as_str().unwrap().eq_ignore_ascii_case(id));
     found.map(|resource| resource["body"].clone()).unwrap_or_default()
-}
-
-pub fn at<'a>(value: &'a Value, path: &str) -> &'a Value {
-    path.parse::<Path>().unwrap().iter().fold(value, |value, segment| match segment {
-        Segment::Key(key) => &value[key],
-        Segment::Index(index) => &value[index],
-        Segment::Any => panic!("{path} has a wildcard"),
-    })
-}
-
-/// A copy of `base` with the edit made.
-pub fn edited(base: &Value, edit: &Value) -> Value {
-    let mut edited = base.clone();
-    for (path, value) in edit.as_object().unwrap() {
-        let path: Path = path.parse().unwrap();
-        let (last, parents) = path.split_last().unwrap();
-        let parent = parents.iter().fold(&mut edited, |value, segment| match segment {
-            Segment::Key(key) => &mut value[key],
-            Segment::Index(index) => &mut value[index],
-            Segment::Any => panic!("{path} has a wildcard"),
-        });
-        match (last, parent) {
-            (Segment::Key(key), Value::Object(members)) if value.is_null() => drop(members.remove(key)),
-            (Segment::Key(key), parent) => parent[key] = value.clone(),
-            (Segment::Index(index), Value::Array(items)) => {
-                items.splice(*index..items.len().min(index + 1), Some(value.clone()).filter(|value| !value.is_null()));
-            }
-            _ => panic!("{path} is not in the document"),
-        }
-    }
-    edited
-}
-
-/// Whether `found` has all that `expected` has. Lists match in any order, and texts in any letter case.
-pub fn holds(found: &Value, expected: &Value) -> bool {
-    match (found, expected) {
-        (Value::Object(found), Value::Object(expected)) => expected.iter().all(|(key, member)| {
-            found.iter().any(|(own, found)| own.eq_ignore_ascii_case(key) && holds(found, member))
-        }),
-        (Value::Array(found), Value::Array(expected)) => {
-            found.len() == expected.len() && expected.iter().all(|item| found.iter().any(|found| holds(found, item)))
-        }
-        (Value::String(found), Value::String(expected)) => found.eq_ignore_ascii_case(expected),
-        (Value::Number(found), Value::Number(expected)) if found.is_f64() || expected.is_f64() => {
-            found.as_f64() == expected.as_f64()
-        }
-        _ => found == expected,
-    }
 }
 
 fn leaf(prefix: &str, name: &str, shape: &Shape) -> String {
