@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
-import { chmod, mkdtemp, readFile, rm } from "node:fs/promises";
+import { mkdtemp, readFile, rm } from "node:fs/promises";
 import { request } from "node:https";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -20,8 +20,6 @@ export const launchBrowser = () =>
 
 export async function startDev() {
   const folder = await mkdtemp(join(tmpdir(), "fleetplane-console-"));
-  // Under root, Postgres runs as another user, who has to pass through.
-  await chmod(folder, 0o711);
   const file = join(folder, "data", "dev.json");
   const args = ["dev", "--data-dir", join(folder, "data"), "--listen", "127.0.0.1:0"];
   const child = spawn(process.env.FLEETPLANE_BIN, args, { stdio: ["ignore", "ignore", "inherit"] });

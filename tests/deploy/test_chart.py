@@ -39,6 +39,19 @@ class Chart(Stage):
             self.assertNotEqual(refused.returncode, 0)
             self.assertIn("existingSecret", refused.stderr)
 
+    def test_the_pod_monitor_finds_every_servers_metrics(self) -> None:
+        def rendered(template: str, *flags: str) -> str:
+            return self.output("helm", "template", CHART, *OWN_SECRET, f"--show-only=templates/{template}", *flags)
+
+        self.assertNotIn("PodMonitor", self.output("helm", "template", CHART, *OWN_SECRET))
+        monitor, servers = rendered("podmonitor.yaml", "--set=metrics.podMonitor=true"), rendered("servers.yaml")
+        selector, _, endpoints = monitor.partition("matchLabels:")[2].partition("podMetricsEndpoints:")
+        self.assertEqual(endpoints.split(), ["-", "port:", "metrics"])
+        pods = [server.partition("template:")[2] for server in servers.split("kind: Deployment")[1:]]
+        self.assertEqual(len(pods), 2)
+        for wanted in ["name: metrics", *selector.strip().splitlines()]:
+            self.assertTrue(all(wanted.strip() in pod for pod in pods), wanted)
+
     def test_kubernetes_accepts_it_and_its_commands_apply_a_document(self) -> None:
         kubectl = self.start_kubernetes()
 

@@ -1,6 +1,7 @@
 """docker-compose.yml and the Dockerfile."""
 
 import json
+import os
 from typing import Any
 
 from stage import KEY, PASSWORD, ROOT, Container, Stage, instruction
@@ -28,6 +29,14 @@ class Compose(Stage):
         self.assertEqual(published, {"api": ["127.0.0.1"]})
         self.assertGreater(int(instruction("USER").partition(":")[0]), 0)
         self.assertEqual([name for name, service in services.items() if "user" in service], [])
+
+    def test_the_build_context_holds_every_target_that_cargo_looks_for(self) -> None:
+        kept = [line[1:] for line in (ROOT / ".dockerignore").read_text().splitlines() if line.startswith("!")]
+        for name in kept:
+            (self.folder / name).symlink_to(ROOT / name)
+        metadata = ["cargo", "metadata", "--no-deps", "--offline", "--format-version=1"]
+        targets = json.loads(self.output(*metadata, env=dict(os.environ)))["packages"][0]["targets"]
+        self.assertLessEqual({"bin", "custom-build"}, {kind for target in targets for kind in target["kind"]})
 
     def test_its_commands_apply_a_document(self) -> None:
         services = self.services("--profile", "sandbox")

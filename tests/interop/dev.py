@@ -73,8 +73,6 @@ class Dev:
 def running() -> Iterator[Dev]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        # Under root, Postgres runs as another user, who must be able to get in.
-        folder.chmod(0o755)
         ready, log = folder / "data/dev.json", folder / "log"
         command = [os.environ["FLEETPLANE_BIN"], "dev", "--data-dir", str(ready.parent), "--listen", "127.0.0.1:0"]
         with log.open("wb") as output, subprocess.Popen(command, stdout=output, stderr=output) as process:
