@@ -66,6 +66,7 @@ pub async fn json(request: RequestBuilder) -> anyhow::Result<Value> {
     Ok(serde_json::from_slice(&send(request).await?)?)
 }
 
+#[derive(Clone)]
 pub struct Timings {
     sorted: Vec<Duration>,
     pub rate: f64,
