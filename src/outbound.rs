@@ -5,6 +5,7 @@ use url::{Host, Url};
 
 /// A proxy would take these to mean its own machine.
 const LOCAL_HOSTS: &str = "localhost,127.0.0.0/8,0.0.0.0,::1,::";
+const PROXY_SCHEMES: [&str; 6] = ["http", "https", "socks4", "socks4a", "socks5", "socks5h"];
 
 pub fn is_local(url: &Url) -> bool {
     match url.host() {
@@ -23,10 +24,13 @@ pub fn client() -> ClientBuilder {
 fn client_in(environment: impl Fn(&str) -> Option<String>) -> ClientBuilder {
     let variable = |name: &str| environment(name).or_else(|| environment(&name.to_lowercase()));
     let direct = NoProxy::from_string(&format!("{LOCAL_HOSTS},{}", variable("NO_PROXY").unwrap_or_default()));
+    // One that reqwest does not know, such as GNOME's `socks://`, would fail every request.
+    let is_spoken = |url: &String| url.split_once("://").is_none_or(|(scheme, _)| PROXY_SCHEMES.contains(&scheme));
+    let address = |name| variable(name).filter(is_spoken);
     let proxies = [
-        variable("HTTPS_PROXY").map(Proxy::https),
-        variable("HTTP_PROXY").map(Proxy::http),
-        variable("ALL_PROXY").map(Proxy::all),
+        address("HTTPS_PROXY").map(Proxy::https),
+        address("HTTP_PROXY").map(Proxy::http),
+        address("ALL_PROXY").map(Proxy::all),
     ];
     let usable = proxies.into_iter().filter_map(|proxy| proxy?.ok());
     usable.map(|proxy| proxy.no_proxy(direct.clone())).fold(Client::builder().no_proxy(), ClientBuilder::proxy)
@@ -53,6 +57,7 @@ mod tests {
         let builder = client_in(|name| match name {
             "http_proxy" => Some(proxy.to_string()),
             "HTTPS_PROXY" => Some(String::new()),
+            "ALL_PROXY" => Some(format!("socks://{proxy}/")),
             "NO_PROXY" => Some("listed.test".into()),
             _ => None,
         });

@@ -38,6 +38,21 @@ impl Text {
         Position { file: self.name.clone(), line: line as u32, column: before.chars().count() as u32 + 1 }
     }
 
+    /// The line that `offset` is in.
+    pub fn line_at(&self, offset: usize) -> &str {
+        self.content.split('\n').nth(self.position(offset).line as usize - 1).unwrap_or_default()
+    }
+
+    /// A character near a syntax error that an editor shows as another, or not at all.
+    pub fn lookalike_at(&self, offset: usize) -> Option<&'static str> {
+        self.line_at(offset).trim_end_matches('\r').chars().find_map(|character| match character {
+            '\u{a0}' => Some("this line has a no-break space"),
+            '\r' => Some("lines must end in LF or CRLF, not in CR"),
+            '“' | '”' => Some("this line has curly quotes"),
+            _ => None,
+        })
+    }
+
     pub fn fault(&self, offset: usize, message: impl Into<String>) -> Fault {
         Fault::new(Path::default(), message).at(self.position(offset))
     }

@@ -19,7 +19,7 @@ pub enum Error {
     PlanChanged(Box<Plan>),
     #[error("this would destroy all or part of {}; name each in `allowDestroy` to go ahead", listed(.0))]
     Destructive(Vec<String>, Box<Plan>),
-    #[error("this would destroy all or part of {}, which `protect` forbids; lift it in a write of its own first", listed(.0))]
+    #[error("this would destroy or forget all or part of {}, which `protect` forbids; lift it in a write of its own first", listed(.0))]
     Protected(Vec<String>, Box<Plan>),
     #[error("{0}")]
     InUse(String),

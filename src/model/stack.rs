@@ -107,6 +107,8 @@ pub struct Plan {
     pub digest: String,
     pub changes: Vec<Change>,
     pub renames: Vec<Rename>,
+    /// Whether the write makes a revision. It may with no `changes`, as when only options or outputs differ.
+    pub revises: bool,
     pub warnings: Vec<String>,
 }
 

@@ -36,6 +36,7 @@ pub(super) fn decide<'a>(request: &Request<'a>) -> Forecast<'a> {
             clearance.check_survivors(request, &forecast.decisions, &mut forecast.conflicts);
             forecast.warnings.extend(gap_warning(&forecast.decisions));
             forecast.warnings.extend(retention_warning(request, &forecast.decisions));
+            forecast.warnings.extend(exposure_warning(&forecast.decisions));
             return Forecast { wanted: evaluator.wanted, used: evaluator.used, ..forecast };
         }
     }
@@ -56,6 +57,15 @@ fn retention_warning(request: &Request<'_>, decisions: &[Decision<'_>]) -> Optio
     let leaving = decisions.iter().filter(|decision| decision.definition.is_none()).map(|decision| decision.name);
     let retained: Vec<_> = leaving.filter(|name| request.frame.retains(name)).collect();
     (!retained.is_empty()).then(|| format!("only forgotten, and left in the cloud: {}", listed(&retained)))
+}
+
+/// Names what loses `protect`, which is no change to a cloud object and so shows nowhere else.
+fn exposure_warning(decisions: &[Decision<'_>]) -> Option<String> {
+    let is_exposed = |decision: &&Decision<'_>| {
+        decision.is_protected() && decision.definition.is_some_and(|definition| !definition.options.protect)
+    };
+    let exposed: Vec<_> = decisions.iter().filter(is_exposed).map(|decision| decision.name).collect();
+    (!exposed.is_empty()).then(|| format!("no longer protected: {}", listed(&exposed)))
 }
 
 /// One round of deciding every resource.

@@ -2,7 +2,7 @@
 
 use super::naming;
 use crate::document::{Definition, Evaluator};
-use crate::model::schema::{Block, Shape};
+use crate::model::schema::{Block, Replaces, Shape};
 use crate::model::{Fault, Path, ResourceType, Scope, Segment, Value, limits, suggestion};
 
 /// Evaluates a definition and holds the result against its type. Faults' paths start at the resource.
@@ -16,11 +16,20 @@ pub fn evaluate<'r>(
 ) -> Value {
     let mut found = Vec::new();
     let value = evaluator.evaluate(&definition.properties, resource, &mut found);
+    found.extend(blank_name(kind, &value));
     let conform = if definition.options.import.is_some() { Block::conform_existing } else { Block::conform };
     let inputs = conform(&kind.schema, value, &mut found);
     found.extend(secrets_in_name(kind, scope, &inputs));
     faults.extend(found.into_iter().map(|fault| fault.under(&Path::default().key("properties"))));
     inputs
+}
+
+/// Other blank text counts as left out. A blank name is more likely an unset variable than a wish for a random one,
+/// and cannot be put right without a replacement.
+fn blank_name(kind: &ResourceType, given: &Value) -> Option<Fault> {
+    let name = kind.schema.property(kind.naming?.property).filter(|name| matches!(name.replaces, Replaces::Always))?;
+    let fault = || Fault::new(Path::default().key(name.name), "cannot be empty; leave it out to have one generated");
+    (given.get(name.name).as_str() == Some("")).then(fault)
 }
 
 /// Names show in IDs, errors and events, where no secret may.

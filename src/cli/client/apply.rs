@@ -8,10 +8,10 @@ use serde_json::json;
 
 use super::source::{Source, Variables};
 use super::stop::{Exit, Stop};
-use super::target::Target;
+use super::target::{self, Target};
 use super::{Session, follow, server, show};
 use crate::api::Code;
-use crate::model::operation::{Action, Operation};
+use crate::model::operation::Operation;
 use crate::model::stack::Plan;
 
 /// Proxies refuse a URL of more than about 8 KiB.
@@ -23,7 +23,7 @@ pub struct DocumentArgs {
     #[arg(default_value = ".", value_hint = clap::ValueHint::AnyPath)]
     path: PathBuf,
     /// The stack. By default it is named after the file or folder.
-    #[arg(long, short, env = "FLEETPLANE_STACK", value_parser = server::name)]
+    #[arg(long, short, env = target::VARIABLE, value_parser = server::name)]
     stack: Option<String>,
     #[command(flatten)]
     variables: Variables,
@@ -77,7 +77,7 @@ pub async fn plan(session: &Session, PlanArgs { document, exit_code }: PlanArgs)
     proposal.target.check(&session.api).await?;
     let plan = proposal.plan(session).await?;
     session.terminal.answer(&plan, || proposal.show(session, &plan));
-    let is_idle = plan.changes.is_empty() && plan.renames.is_empty();
+    let is_idle = plan.changes.is_empty() && !plan.revises;
     Ok(if exit_code && !is_idle { Exit::Changes } else { Exit::Done })
 }
 
@@ -117,7 +117,7 @@ impl Proposal {
         if !is_marked && let Err(stop) = self.target.mark(&session.api).await {
             session.terminal.complain(&[show::warning(&format!("the stack is not labelled with its source: {stop}"))]);
         }
-        let spared = plan.changes.iter().filter(|change| change.action == Action::Delete && !change.destructive);
+        let spared = plan.changes.iter().filter(|change| show::only_forgets(change));
         follow::to_the_end(session, operation, manner, spared.map(|change| &*change.resource).collect()).await
     }
 

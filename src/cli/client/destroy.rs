@@ -8,9 +8,9 @@ use serde_json::json;
 
 use super::api::Api;
 use super::stop::{Exit, Stop};
-use super::target::{Target, plain_name};
+use super::target::{self, Target, plain_name};
 use super::{Session, follow, server, show};
-use crate::model::stack::{Plan, Resource, Stack};
+use crate::model::stack::{Plan, Resource, ResourceState, Stack};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,7 +18,7 @@ pub struct Args {
     #[arg(default_value = ".", value_name = "PATH|STACK", value_hint = clap::ValueHint::AnyPath)]
     path: PathBuf,
     /// The stack, if it has another name.
-    #[arg(long, short, env = "FLEETPLANE_STACK", value_parser = server::name)]
+    #[arg(long, short, env = target::VARIABLE, value_parser = server::name)]
     stack: Option<String>,
     /// Forget the stack, and leave its resources in the cloud.
     #[arg(long)]
@@ -52,6 +52,7 @@ pub async fn run(session: &Session, Args { path, stack, retain, manner }: Args) 
     };
     terminal.say(&show::doomed(&resources, &spared));
     if !manner.yes {
+        refuse_protected(&resources)?;
         let verb = if retain { "forget" } else { "destroy" };
         terminal.ask(&format!("{verb} stack `{name}` and its {}", show::count(resources.len(), "resource"))).await?;
     }
@@ -61,15 +62,28 @@ pub async fn run(session: &Session, Args { path, stack, retain, manner }: Args) 
     follow::to_the_end(session, follow::start(session, name, request).await?, &manner, spared).await
 }
 
+/// Spares the user a question whose answer the server would overrule.
+fn refuse_protected(resources: &[Resource]) -> Result<(), Stop> {
+    let is_guarded = |resource: &&Resource| resource.options["protect"] == true && resource.status.cloud_id.is_some();
+    let guarded: Vec<_> = resources.iter().filter(is_guarded).map(|resource| &resource.name).collect();
+    if guarded.is_empty() {
+        return Ok(());
+    }
+    let refusal = Stop::new(Exit::Refused, format!("`protect` is set on {}", crate::plan::listed(&guarded)));
+    Err(refusal.advise("Nothing was changed. Apply the document without it first."))
+}
+
 /// The resources that will only be forgotten. A `removed` block does not show on them, but does in a plan for nothing.
 async fn spared<'r>(api: &Api, stack: &str, resources: &'r [Resource]) -> Result<HashSet<&'r str>, Stop> {
-    let request = || api.request(Method::POST, &["stacks", stack, "plan"]).query(&[("refresh", false)]);
+    let request =
+        || api.request(Method::POST, &["stacks", stack, "plan"]).query(&[("refresh", "false"), ("allowDestroy", "*")]);
     let (_, plan) = api.call::<Plan>(|| request().json(&json!({"resources": {}}))).await?;
     let harmless = plan.changes.iter().filter(|change| !change.destructive);
     let harmless: HashSet<_> = harmless.map(|change| &change.resource).collect();
     let spared = resources.iter().filter(|resource| {
-        resource.options["retainOnDelete"] == true
-            || (resource.status.cloud_id.is_some() && harmless.contains(&resource.name))
+        // One that is yet to be made may be there by the time of the delete.
+        let is_settled = resource.status.cloud_id.is_some() || resource.status.state == ResourceState::Failed;
+        resource.options["retainOnDelete"] == true || (is_settled && harmless.contains(&resource.name))
     });
     Ok(spared.map(|resource| &*resource.name).collect())
 }

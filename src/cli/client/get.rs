@@ -1,5 +1,7 @@
 //! `fleetplane get`
 
+use std::path::PathBuf;
+
 use itertools::Itertools;
 use serde::Serialize;
 
@@ -11,8 +13,7 @@ use crate::model::{Instance, Json, SECRET};
 #[derive(clap::Args)]
 pub struct Args {
     /// A stack, or the file or folder that it is named after. Without one, all are listed.
-    #[arg(value_parser = target::name_or_path)]
-    stack: Option<String>,
+    stack: Option<PathBuf>,
     /// One of its resources.
     resource: Option<String>,
     /// Print only this output of the stack, bare, for a script.
@@ -34,7 +35,11 @@ struct WholeStack {
 }
 
 pub async fn run(Session { api, terminal }: &Session, args: Args) -> Result<Exit, Stop> {
-    match (&args.stack, &args.resource) {
+    let stack = match &args.stack {
+        Some(argument) => Some(target::named_by(api, argument).await?),
+        None => None,
+    };
+    match (&stack, &args.resource) {
         (None, _) => {
             let stacks: Vec<Stack> = api.list(&["stacks"], &[]).await?;
             terminal.answer(&stacks, || show::stacks(&stacks));

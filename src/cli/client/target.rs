@@ -11,11 +11,13 @@ use reqwest::{Method, header};
 use serde_json::json;
 
 use super::api::Api;
+use super::server;
 use super::stop::{Exit, Stop};
 use crate::api::Code;
 use crate::api::name::{LONGEST_NAME, is_name, is_name_character};
 use crate::model::stack::Stack;
 
+pub const VARIABLE: &str = "FLEETPLANE_STACK";
 const LABEL: &str = "applied-from";
 const LONGEST_LABEL: usize = 255;
 /// File names that say nothing, and leave the naming to their folder.
@@ -60,11 +62,13 @@ impl Target {
         if self.is_chosen || label == Some(origin) {
             return Ok(label == Some(origin));
         }
-        let from = label.map_or("elsewhere", String::as_str);
-        Err(Stop::new(Exit::Refused, format!("stack `{name}` exists, and was applied from {from}, not from {origin}"))
-            .advise(format!(
-                "If it is the one you mean, pass --stack {name}. For a new one, pass --stack and another name."
-            )))
+        let doubt = match label {
+            Some(from) => format!("was applied from {from}, not from {origin}"),
+            None => format!("has no label `{LABEL}` to show that it came from {origin}"),
+        };
+        Err(Stop::new(Exit::Refused, format!("stack `{name}` exists, and {doubt}")).advise(format!(
+            "If it is the one you mean, pass --stack {name}. For a new one, pass --stack and another name."
+        )))
     }
 
     pub async fn mark(&self, api: &Api) -> Result<(), Stop> {
@@ -88,12 +92,22 @@ pub fn plain_name(argument: &Path) -> Option<&str> {
     argument.to_str().filter(|text| is_name(text) && !argument.exists())
 }
 
-/// Parses a stack's name, or the path that it is named after.
-pub fn name_or_path(argument: &str) -> Result<String, String> {
-    match plain_name(Path::new(argument)) {
-        Some(name) => Ok(name.to_owned()),
-        None => Target::new(Path::new(argument), None).map(|target| target.stack).map_err(|stop| stop.to_string()),
+/// The stack that an argument means, for the commands that have no `--stack`.
+pub async fn named_by(api: &Api, argument: &Path) -> Result<String, Stop> {
+    if let Some(name) = plain_name(argument) {
+        return Ok(name.to_owned());
     }
+    let chosen = std::env::var(VARIABLE).ok().map(|name| server::name(&name)).transpose();
+    let target =
+        Target::new(argument, chosen.map_err(|reason| Stop::new(Exit::Usage, format!("{VARIABLE}: {reason}")))?)?;
+    // A folder's bare name is also its stack's.
+    if argument.as_os_str() != target.stack.as_str() {
+        target.check(api).await.map_err(|stop| match stop.exit {
+            Exit::Refused => stop.advise(format!("If it is the one you mean, give its name: {}.", target.stack)),
+            _ => stop,
+        })?;
+    }
+    Ok(target.stack)
 }
 
 fn stack_name(file_name: Option<&OsStr>) -> Option<String> {

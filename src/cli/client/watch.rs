@@ -23,8 +23,8 @@ const LONGEST_SILENCE: Duration = Duration::from_secs(45);
 #[derive(clap::Args)]
 pub struct Args {
     /// An operation's ID, or a stack, whose running or last operation is meant. Without either, stream events.
-    #[arg(value_name = "OPERATION|STACK", value_parser = Subject::parse)]
-    subject: Option<Subject>,
+    #[arg(value_name = "OPERATION|STACK")]
+    subject: Option<String>,
     /// Stream the events of that stack or operation until interrupted.
     #[arg(long)]
     events: bool,
@@ -33,41 +33,43 @@ pub struct Args {
 #[derive(clap::Args)]
 pub struct CancelArgs {
     /// An operation's ID, or a stack, all of whose running operations are meant.
-    #[arg(value_name = "OPERATION|STACK", value_parser = Subject::parse)]
-    subject: Subject,
+    #[arg(value_name = "OPERATION|STACK")]
+    subject: String,
 }
 
-#[derive(Clone)]
 enum Subject {
     Operation(Uuid),
     Stack(String),
 }
 
 impl Subject {
-    fn parse(argument: &str) -> Result<Self, String> {
-        argument.parse().map(Self::Operation).or_else(|_| target::name_or_path(argument).map(Self::Stack))
+    async fn named_by(api: &Api, argument: &str) -> Result<Self, Stop> {
+        match argument.parse() {
+            Ok(id) => Ok(Self::Operation(id)),
+            Err(_) => target::named_by(api, argument.as_ref()).await.map(Self::Stack),
+        }
     }
 }
 
 pub async fn run(session: &Session, Args { subject, events }: Args) -> Result<Exit, Stop> {
-    match subject {
-        None => stream_events(session, &[]).await,
-        Some(Subject::Operation(id)) if events => stream_events(session, &[("operation", &id.to_string())]).await,
-        Some(Subject::Stack(stack)) if events => stream_events(session, &[("stack", &stack)]).await,
-        Some(Subject::Operation(id)) => follow_operation(session, id).await,
-        Some(Subject::Stack(stack)) => follow_stack(session, &stack).await,
+    let Some(subject) = subject else { return stream_events(session, &[]).await };
+    match Subject::named_by(&session.api, &subject).await? {
+        Subject::Operation(id) if events => stream_events(session, &[("operation", &id.to_string())]).await,
+        Subject::Stack(stack) if events => stream_events(session, &[("stack", &stack)]).await,
+        Subject::Operation(id) => follow_operation(session, id).await,
+        Subject::Stack(stack) => follow_stack(session, &stack).await,
     }
 }
 
 pub async fn cancel(session: &Session, CancelArgs { subject }: CancelArgs) -> Result<Exit, Stop> {
     let api = &session.api;
     let request = |id: Uuid| api.request(Method::POST, &["operations", &id.to_string(), "cancel"]);
-    let cancelled = match subject {
+    let cancelled = match Subject::named_by(api, &subject).await? {
         Subject::Operation(id) => vec![api.start(|| request(id)).await?.id],
         Subject::Stack(stack) => {
             let running = running_on(api, &stack).await?;
             if running.is_empty() {
-                return Err(Stop::new(Exit::Failed, format!("no operation is running on a stack `{stack}`")));
+                return Err(Stop::new(Exit::Failed, format!("no operation is running on stack `{stack}`")));
             }
             // Newest first, so that none starts the steps that were waiting for an older one.
             for id in running.iter().rev() {
@@ -105,7 +107,7 @@ async fn follow_stack(session: &Session, stack: &str) -> Result<Exit, Stop> {
     let mut operations = running_on(api, stack).await?;
     if operations.is_empty() {
         let newest: Page<Operation> = api.get(&["operations"], &[("stack", stack), ("limit", "1")]).await?;
-        let none = || Stop::new(Exit::Failed, format!("there is no operation on a stack `{stack}`"));
+        let none = || Stop::new(Exit::Failed, format!("there is no operation on stack `{stack}`"));
         operations.push(newest.items.first().ok_or_else(none)?.id);
     }
     let mut exit = Exit::Done;

@@ -63,11 +63,23 @@ impl<'a> Reader<'a, '_> {
             Some(Err(error)) if matches!(error.kind(), ErrorKind::RecursionLimitExceeded) => {
                 Err(self.builder.limit(byte(error.marker()), too_deep()))
             }
-            Some(Err(error)) => {
-                Err(self.builder.syntax(byte(error.marker()), format!("is not YAML: {}", error.info())))
-            }
+            Some(Err(error)) => Err(self.syntax_error(byte(error.marker()), &error.info())),
             None => Err(self.builder.syntax(self.builder.text.content.len(), "is not YAML: the text ends too soon")),
         }
+    }
+
+    /// Adds the cause of the commonest slips to the parser's words.
+    fn syntax_error(&self, at: usize, words: &str) -> ParseError {
+        let text = self.builder.text;
+        let (before, after) = text.content.split_at_checked(at).unwrap_or_default();
+        let is_in_reference = before.ends_with('$') && after.starts_with('{');
+        let cause = is_in_reference.then_some("between braces or brackets, text that holds `${…}` must be in quotes");
+        // A tab is reported at the value before it, and a no-break space at the key after it.
+        let tab = after.find('\t').filter(|_| words.contains("tab")).map(|ahead| at + ahead);
+        let space = before.rfind(":\u{a0}").filter(|colon| before[*colon..].lines().nth(2).is_none());
+        let at = tab.or(space).unwrap_or(at);
+        let cause = cause.or_else(|| text.lookalike_at(at)).map(|cause| format!("; {cause}")).unwrap_or_default();
+        self.builder.syntax(at, format!("is not YAML: {words}{cause}"))
     }
 
     fn node(&mut self, event: Event<'a>, at: usize) -> Result<Node, ParseError> {

@@ -186,7 +186,7 @@ impl<'a> Declarer<'a, '_> {
         }
         for item in self.unset.iter().filter(|item| mentioned.contains(item.name.as_str())).take(limits::FAULTS) {
             let message = format!(
-                "`{}` has no value: give it a default, or send one in `terraform.tfvars` or `variables`",
+                "`{}` has no value: give it a default, or send one with `--var`, in a `.tfvars` file or in the request's `variables`",
                 item.name
             );
             self.report.add(self.sources.fault(item.path(), item.at, message));

@@ -8,7 +8,7 @@ use hcl_edit::parser::parse_template;
 
 use super::expression::{Compiler, Scope};
 use super::fileset::FileSet;
-use super::sources::describe;
+use super::syntax::describe;
 use super::whitespace::Layout;
 use crate::document::budget::Budget;
 use crate::document::eval::Files;

@@ -23,6 +23,7 @@ mod removed;
 mod resource;
 mod sources;
 mod spot;
+mod syntax;
 mod template;
 mod variables;
 mod whitespace;

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use bytes::Bytes;
 use hcl_edit::Span;
-use hcl_edit::parser::{Error, parse_body};
+use hcl_edit::parser::parse_body;
 use hcl_edit::structure::{Block, Body};
 
+use super::syntax::{self, describe, is_limit};
 use crate::document::ParseError;
 use crate::document::expr::{Expr, Offset, Str};
 use crate::document::native::Tree;
-use crate::document::report::too_deep;
 use crate::document::text::{Text, offset};
 use crate::document::upload::resolve;
 use crate::model::{Fault, Path};
@@ -121,7 +121,7 @@ impl Sources {
             Err(error) if is_limit(&error) => {
                 self.limit = Some(text.fault(error.location().offset(), describe(&error)))
             }
-            Err(error) => self.syntax.push(text.fault(error.location().offset(), describe(&error))),
+            Err(error) => self.syntax.push(syntax::fault(&text, &error)),
         }
         None
     }
@@ -158,17 +158,4 @@ impl Sources {
 /// Where `node` starts, in a file at `base`.
 pub fn start(base: Offset, node: &impl Span) -> Offset {
     base + node.span().map_or(0, |span| offset(span.start))
-}
-
-fn is_limit(error: &Error) -> bool {
-    error.message().contains("at most")
-}
-
-/// Without the line of source, which the parser's own rendering quotes.
-pub fn describe(error: &Error) -> String {
-    match error.message() {
-        message if message.contains("nesting depth") => too_deep(),
-        _ if is_limit(error) => "passes the limit of 128 operators in a row".to_owned(),
-        message => format!("is not HCL: {}", message.replace('\n', "; ")),
-    }
 }

@@ -6,7 +6,7 @@ use hcl_edit::parser::parse_template;
 use hcl_edit::template::{Directive, Element, HeredocTemplate, Template};
 
 use super::expression::Compiler;
-use super::sources::describe;
+use super::syntax::describe;
 use super::whitespace::{Layout, literals};
 use crate::document::expr::{Expr, Form, Offset};
 use crate::document::functions::{JOIN, TEMPLATE};

@@ -81,7 +81,9 @@ struct Run<'a> {
 impl Engine {
     /// Runs one job. It may be dropped at any point, as if the server had died.
     pub async fn run_step(&self, wake: Wake) -> Outcome {
-        let polled = match if wake.polls { self.watch(wake).await } else { None } {
+        // After a panic the claimed run polls again, and can record a failure.
+        let watched = if wake.polls { AssertUnwindSafe(self.watch(wake)).catch_unwind().await.ok() } else { None };
+        let polled = match watched.flatten() {
             Some(Watched::Unchanged { again_in }) => return Outcome::Again(again_in),
             Some(Watched::News(polled)) => Some(polled),
             None => None,

@@ -13,7 +13,7 @@ use crate::engine::Error;
 use crate::model::operation::{Counts, Operation, OperationKind, OperationState, Step, StepState};
 use crate::model::{Path, limits};
 use crate::plan::task::Task;
-use crate::plan::{Forecast, Schedule};
+use crate::plan::{Decision, Forecast, NewStep, Schedule};
 use crate::store::stacks::{Acceptance, Head, ResourceWrite};
 
 /// An operation that leaves the stack's document as it is, and the caller's copy of it.
@@ -26,7 +26,7 @@ pub(super) fn begin(
     schedule: Schedule,
     warnings: Vec<String>,
 ) -> (Acceptance, Operation) {
-    let step = |step: &crate::plan::NewStep| Step {
+    let step = |step: &NewStep| Step {
         resource: step.name.clone(),
         action: step.action,
         state: StepState::Pending,
@@ -89,9 +89,7 @@ impl Draft<'_> {
             }
         }
         let frame = self.frame(&forecast);
-        let reframes = frame != *self.head.as_ref().map_or(&Frame::default(), |head| &head.frame);
-        let revises =
-            reframes || !resources.is_empty() || !closed.is_empty() || matches!(self.edit, Edit::Rollback { .. });
+        let (reframes, revises) = (self.reframes(&frame), self.revises(&forecast, &frame));
         let revision = self.head.as_ref().filter(|_| !revises).map_or(self.next_revision(), |head| head.row.revision);
 
         let destroys = matches!(self.edit, Edit::Destroy);
@@ -115,6 +113,18 @@ impl Draft<'_> {
         acceptance.deleting = destroys || (acceptance.deleting && matches!(self.edit, Edit::Remove { .. }));
         acceptance.clears_late_lookups = self.options.refresh_lookups && matches!(self.edit, Edit::Document { .. });
         Ok((Acceptance { resources, closed, undeclared, ..acceptance }, answer))
+    }
+
+    fn reframes(&self, frame: &Frame) -> bool {
+        frame != self.head.as_ref().map_or(&Frame::default(), |head| &head.frame)
+    }
+
+    pub fn revises(&self, forecast: &Forecast<'_>, frame: &Frame) -> bool {
+        let differs = |decision: &Decision<'_>| match decision.definition {
+            Some(_) => decision.is_redefined(),
+            None => decision.tracked.is_some_and(|stored| stored.declared),
+        };
+        matches!(self.edit, Edit::Rollback { .. }) || self.reframes(frame) || forecast.decisions.iter().any(differs)
     }
 
     fn check_consent(&self, forecast: &Forecast<'_>) -> Result<(), Error> {

@@ -362,6 +362,7 @@ impl<'w> Draft<'w> {
             digest: self.digest(forecast),
             changes: forecast.changes(),
             renames: forecast.renames(),
+            revises: self.revises(forecast, &self.frame(forecast)),
             warnings: self.warnings(forecast),
         }
     }
@@ -369,8 +370,9 @@ impl<'w> Draft<'w> {
     /// Keyed, since the document may hold secrets.
     pub fn digest(&self, forecast: &Forecast<'_>) -> String {
         let revision = self.head.as_ref().map(|head| (head.row.id, head.row.revision));
-        let planned =
-            (self.project, self.stack, revision, self.edit.resource(), &self.document.resources, self.frame(forecast));
+        // That set shrinks as steps end, which changes nothing that was planned.
+        let frame = Frame { still_retained: BTreeSet::new(), ..self.frame(forecast) };
+        let planned = (self.project, self.stack, revision, self.edit.resource(), &self.document.resources, frame);
         hex::encode(self.engine.store.digest(&serde_json::to_vec(&planned).unwrap_or_default()))
     }
 }

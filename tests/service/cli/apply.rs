@@ -3,7 +3,8 @@
 use serde_json::json;
 
 use super::{User, groups, run};
-use crate::support::App;
+use crate::support::edits::merged;
+use crate::support::{App, SUBSCRIPTION};
 
 #[tokio::test]
 async fn a_document_is_planned_applied_and_destroyed() {
@@ -94,7 +95,16 @@ async fn two_paths_with_one_name_do_not_share_a_stack_unasked() {
     for command in ["plan blog/infra", "apply blog/infra --yes", "destroy blog/infra --yes"] {
         user.run(command).await.says(4, &["shop/infra", "--stack infra"]);
     }
+    for command in ["get blog/infra", "watch blog/infra", "cancel blog/infra"] {
+        user.run(command).await.says(4, &["shop/infra", "give its name: infra"]);
+    }
     assert_eq!(user.in_the_cloud().await, ["shop"]);
+
+    user.run("apply blog/infra --stack blog").await.exits(0);
+    let mut get = user.command("get blog/infra --json");
+    get.env("FLEETPLANE_STACK", "blog");
+    assert_eq!(run(get).await.json(0)["name"], "blog");
+    user.run("destroy blog --stack blog --yes").await.exits(0);
 
     user.run("apply blog/infra --stack infra --yes").await.exits(0);
     user.run("plan blog/infra").await.exits(0);
@@ -138,6 +148,38 @@ async fn destroy_lists_what_a_removed_block_keeps_as_forgotten() {
     user.run("apply fleet --no-wait").await.exits(0);
     let fates = ["- forget  azurerm_resource_group.kept", "- delete  azurerm_resource_group.other"];
     user.run("destroy fleet").await.says(4, &fates);
+}
+
+#[tokio::test]
+async fn destroy_lists_what_an_earlier_delete_retains_as_forgotten() {
+    let user = User::of(App::api_only().await);
+    let worker = user.app.worker().await;
+    user.app.apply("fleet", groups(&["kept", "other"])).await;
+    worker.stop().await;
+
+    user.app.delete("stacks/fleet/resources/kept?retain=true").await.expect(202);
+    user.run("destroy fleet").await.says(4, &["- forget  kept", "- delete  other"]);
+}
+
+#[tokio::test]
+async fn destroy_does_not_claim_to_delete_a_strangers_resource() {
+    let user = User::start().await;
+    user.app.cloud.plant(&format!("{SUBSCRIPTION}/resourceGroups/taken"), json!({"location": "westeurope"})).await;
+    user.write("fleet.json", groups(&["taken"]));
+    user.run("apply fleet.json").await.says(1, &["AlreadyExists"]);
+    user.run("destroy fleet --yes").await.says(0, &["- forget  taken", "forgotten"]);
+    assert_eq!(user.in_the_cloud().await, ["taken"]);
+}
+
+#[tokio::test]
+async fn protection_stops_a_destroy_before_the_question_and_its_lifting_shows_in_a_plan() {
+    let user = User::start().await;
+    user.write("fleet.json", merged(groups(&["kept"]), json!({"resources": {"kept": {"options": {"protect": true}}}})));
+    user.run("apply fleet.json").await.exits(0);
+    user.run("destroy fleet").await.says(4, &["`protect` is set on `kept`"]);
+
+    user.write("fleet.json", groups(&["kept"]));
+    user.run("plan fleet.json --exit-code").await.says(6, &["no longer protected: `kept`", "the document differs"]);
 }
 
 #[tokio::test]

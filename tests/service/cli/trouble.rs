@@ -18,7 +18,7 @@ async fn a_fault_is_shown_at_its_line() {
     let document = "\u{feff}resources:\r\n  one:\r\n    type: azure:core:ResourceGroup\r\n    properties: {location: x, tgs: {}}\r\n";
     user.write("sub/Fleet.YML", document);
     let excerpt =
-        "  --> sub/Fleet.YML:4:31\n 4 |     properties: {location: … tgs: {}}\n   |                              ^\n";
+        "  --> sub/Fleet.YML:4:31\n 4 |     properties: {location: …, tgs: {}}\n   |                               ^\n";
     user.run("apply sub/Fleet.YML").await.says(3, &["did you mean `tags`?", excerpt]);
     assert_eq!(user.run("plan sub/Fleet.YML --json").await.json(3)["errors"][0]["line"], 4);
 

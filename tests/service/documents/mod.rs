@@ -188,3 +188,28 @@ async fn the_apis_own_enums_are_read_in_any_letter_case() {
     let problem = app.patch("stacks/main", json!({"driftPolicy": "Mend"})).await.expect(422);
     assert!(problem.to_string().contains("`report`, `correct`, `off`"), "{problem}");
 }
+
+#[tokio::test]
+async fn a_blank_name_is_refused_and_not_generated() {
+    let app = App::api_only().await;
+    let group = json!({"type": "azure:core:ResourceGroup", "properties": {"name": "", "location": "westeurope"}});
+    let problem = app.put("stacks/main", json!({"resources": {"group": group}})).await.expect(422);
+    assert_eq!(problem["errors"][0]["path"], "resources.group.properties.name");
+}
+
+#[tokio::test]
+async fn common_slips_of_syntax_are_named_at_their_line() {
+    let app = App::api_only().await;
+    for (format, text, line, cause) in [
+        ("application/hcl", "locals {\n}\nlocals {\n  a = 1\n\nlocals {\n  b = 2\n}\n", 3, "this block is not closed"),
+        ("application/hcl", "locals {\n  a = \"one\n}\n", 2, "a quote on this line is not closed"),
+        ("application/hcl", "locals {\n  a = “one”\n}\n", 2, "curly quotes"),
+        ("application/hcl", "locals {\r  a = 1\r}\r", 1, "not in CR"),
+        ("application/yaml", "resources:\n  a: {type: ${b}}\n", 2, "must be in quotes"),
+        ("application/yaml", "resources:\n  a:\n    type: b\n\tname: c\n", 4, "tab"),
+        ("application/yaml", "resources:\n  a:\u{a0}\n    type: b\n", 2, "no-break space"),
+    ] {
+        let fault = app.put("stacks/main", Body::Raw(format, text.into())).await.expect(400)["errors"][0].take();
+        assert!(fault["line"] == line && fault["message"].as_str().unwrap().contains(cause), "{text}: {fault}");
+    }
+}

@@ -51,6 +51,17 @@ async fn every_later_write_spares_it_after_its_step_was_cancelled() {
 }
 
 #[tokio::test]
+async fn a_plan_stays_good_when_its_step_runs_meanwhile() {
+    let app = with_a_group(Body::hcl(GROUP)).await;
+    let forgetting = app.put("stacks/main", Body::hcl(REMOVED)).await.expect(202);
+    let plan = app.post("stacks/main/plan", Body::hcl(UNRELATED)).await.expect(200);
+    assert_eq!(writes_after(&app, forgetting).await, 0);
+
+    let planned = format!("stacks/main?plan={}", plan["digest"].as_str().unwrap());
+    app.put(&planned, Body::hcl(UNRELATED)).await.expect(202);
+}
+
+#[tokio::test]
 async fn declaring_it_again_lets_it_be_deleted() {
     let app = with_a_group(Body::hcl(GROUP)).await;
     for document in [REMOVED, UNRELATED, GROUP] {

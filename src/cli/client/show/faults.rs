@@ -13,7 +13,7 @@ use crate::model::Fault;
 
 const MOST_SHOWN: usize = 50;
 /// How much of a long line is shown on each side of the fault.
-const CONTEXT: usize = 60;
+const CONTEXT: usize = 80;
 /// How much is masked on each side, since a whole document may be on one line.
 const MASKED_CONTEXT: usize = 1000;
 

@@ -22,13 +22,15 @@ fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("the pattern is valid")
 }
 
-static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"[\w-]+"));
+/// Shown or hidden whole: an address or a reference is one word.
+static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"[\w./-]+"));
 /// What follows a word that names something.
 static NAMING: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^["']?\s*[:={]\s*"#));
 /// Text between shown words that is only syntax.
 static SYNTAX: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^(\$\{|[\s"':=,./(){}\[\]-])*$"#));
 /// What is kept at the start and at the end of hidden text.
-static EDGES: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^(["']?(?:: |\s*=\s*|\}|:)?\s*).*?(\$\{|\s["']?)?$"#));
+static EDGES: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#"^(["']?(?::\s[\s\[{]*|\s*=[\s\[{]*|\}|:)?\s*).*?(\$\{|[\]}]*,?\s["']?|[\]}]+)?$"#));
 /// A name and one plain value.
 static SETTING: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"^[\s-]*"?(\w+)"?\s*[:=]\s*("[\w ./-]*"|[\w./-]+),?\s*$"#));
@@ -99,10 +101,11 @@ impl Names {
         let quoted: HashSet<_> = quotations.flat_map(|text| WORD.find_iter(text)).map(|word| word.as_str()).collect();
         let is_name = |name: String| keys.contains(&name) || self.all.contains(&name) || KEYWORDS.contains(&&*name);
         let public = WORD.find_iter(line).filter(|word| {
-            let after = &line[word.end()..];
-            quoted.contains(word.as_str())
-                || (matches!(word.as_str(), "var" | "local") && after.starts_with('.'))
-                || (NAMING.is_match(after) && is_name(folded(word.as_str())))
+            let (before, text, after) = (&line[..word.start()], word.as_str(), &line[word.end()..]);
+            let is_reference = before.ends_with("${") || text.starts_with("var.") || text.starts_with("local.");
+            quoted.contains(text)
+                || (is_reference && text.split('.').any(|part| quoted.contains(part)))
+                || (NAMING.is_match(after) && is_name(folded(text)))
         });
         public.map(|word| word.range()).collect()
     }
@@ -152,7 +155,14 @@ mod tests {
                 "  content: …",
             ),
             (r#"  {"key1": "AAAA", "sas": "${typo}"}"#, "extensions", "`typo` is unknown", r#"  …${typo}"}"#),
-            ("  instances: {fn::secret: x}", "instances", "", "  instances: …"),
+            ("  instances: {fn::secret: x}", "instances", "", "  instances: {…}"),
+            (
+                "  addressPrefixes: [10.20.1.0/33]",
+                "addressPrefixes[0]",
+                "such as `10.0.0.0/16`",
+                "  addressPrefixes: […]",
+            ),
+            ("  subnetId: ${subnet.idd}", "subnetId", "has no `idd`", "  subnetId: ${subnet.idd}"),
             ("  instances: many", "instances", "", "  instances: many"),
             ("  sku_name = \"Standard D2\"", "sku_name", "", "  sku_name = \"Standard D2\""),
             ("resource \"azurerm_subnet\" \"a\" {", "name", "", "resource \"azurerm_subnet\" \"a\" {"),
@@ -165,7 +175,7 @@ mod tests {
     fn the_caret_follows_its_character_or_what_hides_it() {
         let line = "{name: élan-vital, tgs: 1}";
         let mask = |piece| NAMES.mask(line, line.find(piece).unwrap(), &fault("tgs", ""));
-        assert_eq!(mask("tgs"), ("{name: … tgs: …".into(), 9));
+        assert_eq!(mask("tgs"), ("{name: …, tgs: …}".into(), 10));
         assert_eq!(mask("vital").1, 7);
     }
 

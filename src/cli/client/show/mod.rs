@@ -11,7 +11,7 @@ use console::{Alignment, measure_text_width, pad_str};
 use itertools::Itertools;
 
 pub use self::faults::faults;
-pub use self::plan::{doomed, plan};
+pub use self::plan::{doomed, only_forgets, plan};
 pub use self::progress::Progress;
 pub use self::status::{event, instances, resource, stack, stacks};
 pub use self::values::section;

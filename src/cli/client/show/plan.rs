@@ -24,7 +24,8 @@ fn sign(action: Action) -> (&'static str, Tone) {
 }
 
 pub fn plan(plan: &Plan, verbose: bool) -> Vec<String> {
-    let counts = plan.changes.iter().counts_by(|change| change.action);
+    let (forgotten, changed): (Vec<_>, Vec<_>) = plan.changes.iter().partition(|change| only_forgets(change));
+    let counts = changed.iter().counts_by(|change| change.action);
     let is_brief = !verbose && counts.get(&Action::Create).is_some_and(|creates| *creates > CREATES_IN_FULL);
     let mut lines = vec![String::new()];
     lines.extend(plan.renames.iter().map(rename));
@@ -42,9 +43,11 @@ pub fn plan(plan: &Plan, verbose: bool) -> Vec<String> {
     lines.extend(plan.warnings.iter().map(|text| warning(text)));
 
     let tally = |action| Some(sign(action).1.bold(format_args!("{} to {action}", counts.get(&action)?)));
-    let renamed =
-        (!plan.renames.is_empty()).then(|| Tone::Accent.bold(format_args!("{} to rename", plan.renames.len())));
-    lines.push(match renamed.into_iter().chain(ACTIONS.into_iter().filter_map(tally)).join(", ") {
+    let harmless =
+        [(plan.renames.len(), "rename"), (forgotten.len(), "forget")].into_iter().filter(|(all, _)| *all > 0);
+    let harmless = harmless.map(|(all, verb)| Tone::Accent.bold(format_args!("{all} to {verb}")));
+    lines.push(match harmless.chain(ACTIONS.into_iter().filter_map(tally)).join(", ") {
+        tallies if tallies.is_empty() && plan.revises => "No resource changes, but the document differs.".into(),
         tallies if tallies.is_empty() => "No resource changes.".into(),
         tallies if is_brief => format!("{tallies}. {}", Tone::Faint.paint("--verbose shows the new ones' properties.")),
         tallies => format!("{tallies}."),
@@ -57,8 +60,13 @@ fn rename(Rename { from, to }: &Rename) -> String {
     format!("  {} {} to {}", Tone::Accent.bold("→ rename"), Tone::Plain.bold(from), Tone::Plain.bold(to))
 }
 
-fn title(Change { resource, kind, action, destructive, .. }: &Change) -> String {
+pub fn only_forgets(change: &Change) -> bool {
+    change.action == Action::Delete && !change.destructive
+}
+
+fn title(change @ Change { resource, kind, action, destructive, .. }: &Change) -> String {
     let (sign, tone) = sign(*action);
+    let (verb, tone) = if only_forgets(change) { ("forget", Tone::Caution) } else { (action.as_str(), tone) };
     let note = match (action, destructive) {
         (Action::Delete, false) => Tone::Faint.paint("  (nothing in the cloud is deleted)"),
         (Action::Update | Action::Import, true) => Tone::Bad.bold("  (destroys part of it)"),
@@ -66,7 +74,7 @@ fn title(Change { resource, kind, action, destructive, .. }: &Change) -> String 
     };
     format!(
         "  {} {}  {}{note}",
-        tone.bold(format_args!("{sign} {action}")),
+        tone.bold(format_args!("{sign} {verb}")),
         Tone::Plain.bold(resource),
         Tone::Faint.paint(kind)
     )
@@ -129,8 +137,10 @@ mod tests {
             ),
         ];
         let shown = plan(
-            &serde_json::from_value(json!({"digest": "", "changes": changes, "renames": [], "warnings": ["w"]}))
-                .unwrap(),
+            &serde_json::from_value(
+                json!({"digest": "", "changes": changes, "renames": [], "revises": true, "warnings": ["w"]}),
+            )
+            .unwrap(),
             false,
         );
         let expected = r#"

@@ -10,7 +10,7 @@
  * @typedef {{path: string, before: unknown, after: unknown, forcesReplacement: boolean}} Diff
  * @typedef {{resource: string, type: string, action: Action, destructive: boolean, diff: Diff[]}} Change
  * @typedef {{from: string, to: string}} Rename
- * @typedef {{digest: string, changes: Change[], renames: Rename[], warnings: string[]}} Plan
+ * @typedef {{digest: string, changes: Change[], renames: Rename[], revises: boolean, warnings: string[]}} Plan
  * @typedef {{revision: number, actor: string, operation: string, createdAt: string, document?: object}} Revision
  */
 
