@@ -59,7 +59,13 @@ export function operationPage(context, id) {
     );
   });
   cancel.hidden = true;
-  const header = pageHeader({ title: "Operation", trail: [["Operations", to("operations")]], badges, summary, actions: cancel });
+  const header = pageHeader({
+    title: "Operation",
+    trail: [["Operations", to("operations")]],
+    badges,
+    summary,
+    actions: cancel,
+  });
 
   function drawSteps() {
     steps.show((operation.steps ?? []).filter((step) => search.matches(step.resource, step.action, step.state)));
