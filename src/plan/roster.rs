@@ -10,11 +10,11 @@ use super::{Request, listed};
 use crate::document::Definition;
 use crate::model::{Fault, Path};
 
+/// By name, but each after what it refers to.
 pub(super) fn dependency_order<'a>(request: &Request<'a>, faults: &mut Vec<Fault>) -> Vec<(&'a str, &'a Definition)> {
     let mut graph = DiGraph::<_, ()>::new();
-    // In reverse, so that independent resources come out in order of name.
     let nodes: HashMap<_, _> =
-        request.desired.iter().rev().map(|(name, definition)| (*name, graph.add_node((*name, *definition)))).collect();
+        request.desired.iter().map(|(name, definition)| (*name, graph.add_node((*name, *definition)))).collect();
     for (name, definition) in request.desired {
         for needed in definition.references.iter().filter_map(|reference| nodes.get(reference.as_str())) {
             graph.add_edge(*needed, nodes[name], ());
