@@ -50,6 +50,8 @@ pub mod limits {
     pub const NESTING: usize = 64;
     /// The paths in one resource's `ignoreChanges` or `replaceOnChanges`.
     pub const OPTION_PATHS: usize = 256;
+    /// The rounds in which a plan may find more that must be deleted first. Each decides the whole stack again.
+    pub const PLAN_ROUNDS: usize = 16;
     /// A reply lists this many. Looking for more helps nobody, and costs time.
     pub const FAULTS: usize = 200;
     /// An operation keeps this many; the rest are dropped.

@@ -18,7 +18,7 @@ pub(super) fn decide<'a>(request: &Request<'a>) -> Forecast<'a> {
     let identities = identify(request, &mut faults);
     let mut clearance = Clearance::default();
     // What must be deleted first can condemn a resource that was decided before it, so decide until that settles.
-    loop {
+    for _ in 0..=limits::PLAN_ROUNDS {
         let condemned = clearance.len();
         let mut pass = Pass {
             request,
@@ -40,6 +40,12 @@ pub(super) fn decide<'a>(request: &Request<'a>) -> Forecast<'a> {
             return Forecast { wanted: evaluator.wanted, used: evaluator.used, ..forecast };
         }
     }
+    let conflict = format!(
+        "deleting one resource first forces out another, which does not refer to it, more than {} times in a row; \
+         replace fewer resources at once",
+        limits::PLAN_ROUNDS
+    );
+    Forecast { faults, conflicts: vec![conflict], ..Forecast::default() }
 }
 
 /// Names the resources that will for a while have no object.

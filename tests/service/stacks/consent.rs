@@ -88,6 +88,32 @@ async fn a_name_cannot_be_reused_while_a_survivor_uses_its_holder() {
 }
 
 #[tokio::test]
+async fn deleting_first_spreads_to_former_users_up_to_a_limit() {
+    let app = App::start().await;
+    let chain = |location: &str, linked: bool, deleted_first: usize| {
+        let group = |index: usize| {
+            let next = if linked && index < 16 { format!("${{g{:02}.id}}", index + 1) } else { "none".to_owned() };
+            let group = json!({
+                "type": "azure:core:ResourceGroup",
+                "properties": {"location": location, "tags": {"next": next}},
+                "options": {"deleteBeforeReplace": index == deleted_first},
+            });
+            (format!("g{index:02}"), group)
+        };
+        json!({"resources": (0..=16).map(group).collect::<serde_json::Map<_, _>>()})
+    };
+    app.apply("main", chain("westeurope", true, 0)).await;
+
+    let plan = app.plan("main", chain("northeurope", false, 15)).await;
+    assert!(plan["warnings"][0].as_str().unwrap().starts_with("`g00`, `g01`, `g02`"), "{plan}");
+    let plan = app.plan("main", chain("northeurope", true, 16)).await;
+    assert!(plan["warnings"].to_string().contains("`g00`"), "{plan}");
+
+    let refusal = app.put("stacks/main?allowDestroy=*", chain("northeurope", false, 16)).await.refused(409, "InUse");
+    assert!(refusal["detail"].as_str().unwrap().contains("more than 16 times"), "{refusal}");
+}
+
+#[tokio::test]
 async fn a_new_key_for_the_same_cloud_name_replaces_unless_an_alias_says_it_is_a_rename() {
     let app = App::start().await;
     app.apply("main", fleet()).await;
