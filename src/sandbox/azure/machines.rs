@@ -1,19 +1,21 @@
-//! The machines of a scale set. They are not stored.
+//! The machines of a scale set. Those that it makes itself are not stored.
 
 use serde_json::{Value, json};
 
 use super::address::Address;
 use super::compute::{MAX_CAPACITY, PROFILE, is_flexible};
 use super::fabric;
-use super::records::STATE;
+use super::records::{STATE, type_label};
 use crate::sandbox::exchange::{Result, refuse};
+use crate::sandbox::store::Record;
 use crate::sandbox::tree;
 use crate::sandbox::world::Call;
 
 const MACHINES: &str = "Microsoft.Compute/virtualMachines";
 const MEMBERS: &str = "Microsoft.Compute/virtualMachineScaleSets/virtualMachines";
 
-/// The machines that a list call asks for, if it asks for a scale set's. They follow from its capacity.
+/// The machines that a list call asks for, if it asks for a scale set's. Its own follow from its capacity;
+/// a filtered list also has those that were made apart and name it.
 pub fn members(call: &Call, address: &Address) -> Result<Option<impl Iterator<Item = Value> + use<>>> {
     let (scale_set, nested) = match call.request.parameter("$filter") {
         _ if address.is(MEMBERS) => (&*address.parent, true),
@@ -35,7 +37,13 @@ pub fn members(call: &Call, address: &Address) -> Result<Option<impl Iterator<It
         refuse!(400, "BadRequest", "A Flexible scale set has no instance view. List its virtual machines instead.");
     }
     let capacity = tree::get(&scale_set, "sku.capacity").as_u64().unwrap_or(0).min(MAX_CAPACITY) as usize;
-    Ok(Some((0..capacity).map(move |number| machine(&scale_set, number, nested, with_status))))
+    let is_attached = |machine: &Value| {
+        let owner = tree::text(machine, "properties.virtualMachineScaleSet.id");
+        !nested && owner.eq_ignore_ascii_case(tree::text(&scale_set, "id"))
+    };
+    let stored = call.store.scan(&type_label(MACHINES), &format!("{}/", address.parent), "");
+    let attached: Vec<_> = stored.map(Record::body).filter(is_attached).collect();
+    Ok(Some((0..capacity).map(move |number| machine(&scale_set, number, nested, with_status)).chain(attached)))
 }
 
 fn machine(scale_set: &Value, number: usize, nested: bool, with_status: bool) -> Value {

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{elsewhere, failure, fleet, group, id, network, resource, security_rule, web_tier};
-use crate::support::App;
 use crate::support::edits::{at, edited, holds};
+use crate::support::{App, fixtures};
 
 fn names(list: &Value) -> Vec<&str> {
     list.as_array().unwrap().iter().map(|item| item["name"].as_str().unwrap()).collect()
@@ -117,6 +117,25 @@ async fn assert_holds(app: &App, resource: &str, contents: &[String]) {
         (&error["code"], listed.map(str::to_owned).collect::<Vec<_>>()),
         (&json!("NotEmpty"), contents.to_vec())
     );
+}
+
+#[tokio::test]
+async fn a_scale_set_for_machines_made_elsewhere_is_not_deleted_while_it_holds_one() {
+    let app = App::start().await;
+    let empty = fixtures::empty_set("web");
+    app.apply("main", json!({"resources": {"group": group(), "set": empty}})).await;
+    let [set, member, bystander] =
+        ["virtualMachineScaleSets/web", "virtualMachines/member", "virtualMachines/bystander"]
+            .map(|path| id(&format!("Compute/{path}")));
+    app.cloud.plant(&bystander, json!({"location": "westeurope"})).await;
+    let attached = json!({"location": "westeurope", "properties": {"virtualMachineScaleSet": {"id": set}}});
+    app.cloud.plant(&member, attached).await;
+
+    assert_holds(&app, "set", std::slice::from_ref(&member)).await;
+
+    app.cloud.remove(&member).await;
+    app.delete("stacks/main/resources/set?wait=60").await.ended("succeeded");
+    assert_eq!(app.cloud.body(&set).await, None);
 }
 
 #[tokio::test]

@@ -3,13 +3,15 @@
 use async_trait::async_trait;
 use serde_json::json;
 
-use super::{MIX, PROFILE, VERSION};
-use crate::clouds::azure::arm::{Arm, Call};
+use super::machines::machines;
+use super::{MIX, PROFILE};
+use crate::clouds::azure::arm::Arm;
+use crate::clouds::azure::contents::Container;
 use crate::clouds::azure::edit::Edit;
 use crate::clouds::azure::id;
 use crate::clouds::azure::kind::Hooks;
 use crate::clouds::wire::{at, items_at, items_mut, put, take, text_at};
-use crate::model::{Capacity, CloudError, Health, Instance, Json, Live, Path, Purpose, Target, Write};
+use crate::model::{Capacity, CloudError, Health, Instance, Json, Live, Path, Target, Write};
 
 /// A property, its path in the body, and the value there that switches it off.
 type Switch = (&'static str, &'static str, fn() -> Json);
@@ -117,16 +119,16 @@ impl Hooks for ScaleSet {
         Ok(vec![edit.patch(json!({ "sku": sku, "tags": edit.tags() }))])
     }
 
-    /// The machines of a Flexible set are ordinary ones, listed with their group.
+    /// A set with no size makes no machines, so any that it holds are someone else's.
+    async fn contents(&self, arm: &Arm, set: Container<'_>) -> Result<Vec<String>, CloudError> {
+        if text_at(set.body, "sku.name").is_some() {
+            return Ok(Vec::new());
+        }
+        Ok(machines(arm, set.id).await?.into_iter().map(|machine| machine.id).collect())
+    }
+
     async fn instances(&self, arm: &Arm, set: &str) -> Result<Option<Vec<Instance>>, CloudError> {
-        let path = format!("{}/providers/Microsoft.Compute/virtualMachines", id::group(set).unwrap_or(set));
-        let filter = format!("'virtualMachineScaleSet/id' eq '{set}'");
-        let call = Call::get(&path, VERSION).query("$filter", filter).query("$expand", "instanceView");
-        let machines = arm.list(&call, Purpose::Request).await?;
-        let is_member = |machine: &&Json| {
-            text_at(machine, "properties.virtualMachineScaleSet.id").is_some_and(|own| own.eq_ignore_ascii_case(set))
-        };
-        Ok(Some(machines.iter().filter(is_member).map(instance).collect()))
+        machines(arm, set).await.map(Some)
     }
 }
 
@@ -196,20 +198,4 @@ fn finish_update(edit: &Edit<'_>, profile: &mut Json) {
 /// Whether `value` is `part`, or an object with at least its members.
 fn holds(value: &Json, part: &Json) -> bool {
     part.as_object().map_or(value == part, |members| members.iter().all(|(key, member)| at(value, key) == member))
-}
-
-fn instance(machine: &Json) -> Instance {
-    let text = |path| text_at(machine, path).map(str::to_owned);
-    let statuses = items_at(machine, "properties.instanceView.statuses").iter();
-    let power = statuses.filter_map(|status| text_at(status, "code")).find_map(|code| code.strip_prefix("PowerState/"));
-    let provisioning = text("properties.provisioningState").unwrap_or_default();
-    Instance {
-        id: text("id").unwrap_or_default(),
-        name: text("name").unwrap_or_default(),
-        state: power.filter(|_| provisioning == "Succeeded").map_or(provisioning, str::to_owned),
-        size: text("properties.hardwareProfile.vmSize"),
-        zone: items_at(machine, "zones").first().and_then(Json::as_str).map(str::to_owned),
-        spot: Some(text_at(machine, "properties.priority") == Some("Spot")),
-        node_type: None,
-    }
 }

@@ -2,6 +2,7 @@
 
 mod extensions;
 mod hooks;
+mod machines;
 mod network;
 mod os_profile;
 mod policies;
