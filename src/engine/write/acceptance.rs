@@ -89,7 +89,8 @@ impl Draft<'_> {
             }
         }
         let frame = self.frame(&forecast);
-        let (reframes, revises) = (self.reframes(&frame), self.revises(&forecast, &frame));
+        let reframes = self.reframes(&frame);
+        let revises = reframes || self.revises_resources(&forecast);
         let revision = self.head.as_ref().filter(|_| !revises).map_or(self.next_revision(), |head| head.row.revision);
 
         let destroys = matches!(self.edit, Edit::Destroy);
@@ -115,22 +116,22 @@ impl Draft<'_> {
         Ok((Acceptance { resources, closed, undeclared, ..acceptance }, answer))
     }
 
-    fn reframes(&self, frame: &Frame) -> bool {
+    pub fn reframes(&self, frame: &Frame) -> bool {
         frame != self.head.as_ref().map_or(&Frame::default(), |head| &head.frame)
     }
 
-    pub fn revises(&self, forecast: &Forecast<'_>, frame: &Frame) -> bool {
+    pub fn revises_resources(&self, forecast: &Forecast<'_>) -> bool {
         let differs = |decision: &Decision<'_>| match decision.definition {
             Some(_) => decision.is_redefined(),
             None => decision.tracked.is_some_and(|stored| stored.declared),
         };
-        matches!(self.edit, Edit::Rollback { .. }) || self.reframes(frame) || forecast.decisions.iter().any(differs)
+        matches!(self.edit, Edit::Rollback { .. }) || forecast.decisions.iter().any(differs)
     }
 
     fn check_consent(&self, forecast: &Forecast<'_>) -> Result<(), Error> {
         let plan = || Box::new(self.plan(forecast));
         let owned = |names: Vec<&str>| names.into_iter().map(str::to_owned).collect();
-        if self.options.plan.as_ref().is_some_and(|reviewed| *reviewed != self.digest(forecast)) {
+        if self.options.plan.as_ref().is_some_and(|reviewed| *reviewed != self.digest(self.frame(forecast))) {
             return Err(Error::PlanChanged(plan()));
         }
         let protected = forecast.protected();

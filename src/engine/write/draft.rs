@@ -358,20 +358,21 @@ impl<'w> Draft<'w> {
     }
 
     pub fn plan(&self, forecast: &Forecast<'_>) -> Plan {
+        let frame = self.frame(forecast);
         Plan {
-            digest: self.digest(forecast),
+            revises: self.reframes(&frame) || self.revises_resources(forecast),
+            digest: self.digest(frame),
             changes: forecast.changes(),
             renames: forecast.renames(),
-            revises: self.revises(forecast, &self.frame(forecast)),
             warnings: self.warnings(forecast),
         }
     }
 
     /// Keyed, since the document may hold secrets.
-    pub fn digest(&self, forecast: &Forecast<'_>) -> String {
+    pub fn digest(&self, frame: Frame) -> String {
         let revision = self.head.as_ref().map(|head| (head.row.id, head.row.revision));
         // That set shrinks as steps end, which changes nothing that was planned.
-        let frame = Frame { still_retained: BTreeSet::new(), ..self.frame(forecast) };
+        let frame = Frame { still_retained: BTreeSet::new(), ..frame };
         let planned = (self.project, self.stack, revision, self.edit.resource(), &self.document.resources, frame);
         hex::encode(self.engine.store.digest(&serde_json::to_vec(&planned).unwrap_or_default()))
     }

@@ -39,7 +39,7 @@ pub fn members(call: &Call, address: &Address) -> Result<Option<impl Iterator<It
     let capacity = tree::get(&scale_set, "sku.capacity").as_u64().unwrap_or(0).min(MAX_CAPACITY) as usize;
     let is_attached = |machine: &Value| {
         let owner = tree::text(machine, "properties.virtualMachineScaleSet.id");
-        !nested && owner.eq_ignore_ascii_case(tree::text(&scale_set, "id"))
+        owner.eq_ignore_ascii_case(tree::text(&scale_set, "id"))
     };
     let stored = call.store.scan(&type_label(MACHINES), &format!("{}/", address.parent), "");
     let attached: Vec<_> = stored.map(Record::body).filter(is_attached).collect();

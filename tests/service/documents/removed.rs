@@ -20,7 +20,7 @@ async fn with_a_group(document: impl Into<Body>) -> App {
 }
 
 async fn cancel(app: &App, operation: Value) {
-    app.post(&format!("operations/{}/cancel", operation["id"].as_str().unwrap()), json!({})).await;
+    app.cancel(&operation).await;
     app.get(&format!("operations/{}?wait=30", operation["id"].as_str().unwrap())).await.ended("cancelled");
 }
 

@@ -15,10 +15,6 @@ impl App {
         until("a refused poll", async || self.cloud.requests().await.iter().any(|call| call["status"] == 503)).await;
         operation
     }
-
-    async fn cancel(&self, operation: &Value) -> crate::support::Reply {
-        self.request(reqwest::Method::POST, &format!("operations/{}/cancel", operation["id"].as_str().unwrap())).await
-    }
 }
 
 #[tokio::test]

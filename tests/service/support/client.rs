@@ -136,6 +136,10 @@ impl Client {
         self.delete(&waiting(stack)).await.ended("succeeded")
     }
 
+    pub async fn cancel(&self, operation: &Value) -> Reply {
+        self.request(Method::POST, &format!("operations/{}/cancel", operation["id"].as_str().unwrap())).await
+    }
+
     /// Waits for an operation to end, asserts its state, and returns it.
     pub async fn finish(&self, operation: &Value, state: &str) -> Value {
         self.get(&format!("operations/{}?wait=60", operation["id"].as_str().unwrap())).await.ended(state)

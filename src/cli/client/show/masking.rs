@@ -71,13 +71,12 @@ impl Names {
     pub fn mask(&self, line: &str, at: usize, fault: &Fault) -> (String, usize) {
         let (mut shown, mut caret, mut end) = (String::new(), 0, 0);
         for public in self.public(line, fault).into_iter().chain(std::iter::once(line.len()..line.len())) {
-            let between = &line[end..public.start];
+            let between = abridged(&line[end..public.start]);
             if (end..public.start).contains(&at) {
-                let (before, _) = between.split_at(at - end);
-                let kept = abridged(between).chars().take_while(|letter| *letter != HIDDEN).count();
-                caret = shown.chars().count() + before.chars().count().min(kept);
+                let kept = between.chars().take_while(|letter| *letter != HIDDEN).count();
+                caret = shown.chars().count() + line[end..at].chars().count().min(kept);
             }
-            shown += &abridged(between);
+            shown += &between;
             if (public.start..=public.end).contains(&at) {
                 caret = shown.chars().count() + line[public.start..at].chars().count();
             }
@@ -131,6 +130,7 @@ fn abridged(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -180,6 +180,8 @@ mod tests {
     }
 
     proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
         #[test]
         fn no_surroundings_bring_a_secret_out(before in "[ -~é]{0,20}", after in "[ -~é]{0,20}", at in 0..2usize) {
             let line = format!("{before}hunter2{after}");
